@@ -41,18 +41,17 @@ def from_grid(rows: Iterator[Row], wanted: Collection[str], notices: list[str]) 
     extra = _rows_of_types(sample[:TITLE_ROWS], wanted)
     sample = [row for row in sample if row[0] not in extra]
     grid = [cells for _, cells in sample]
-    start, has_header = _find_start(grid, wanted)
-    if (
-        not has_header
-        and grid[1:]
-        and set(grid[0]) & set(grid[1]) - {""}
-        and _is_wording(grid[0], grid[1], grid[3:])
-    ):
-        start, has_header = (
-            0,
-            True,
-        )  # A wording that repeats its column's name made the header look like data.
-    number, first = sample[start]
+    if choices := _row_of_choices(grid[:TITLE_ROWS]):
+        extra.add(sample.pop(choices)[0])
+        start, has_header = choices - 1, True
+        grid[start : choices + 1] = [_with_tick_boxes(grid[start], grid[choices], grid[choices + 1 :])]
+    else:
+        start, has_header = _find_start(grid, wanted)
+    # A wording that repeats its column's name makes the header look like data.
+    if not has_header and grid[1:] and set(grid[0]) & set(grid[1]) - {""}:
+        has_header = _is_wording(grid[0], grid[1], grid[3:])
+        start = 0 if has_header else start
+    number, first = sample[start][0], grid[start]
     for below, cells in sample[start + 1 : start + 3] if has_header else ():
         if not _is_wording(first, cells, grid[start + 3 :]):
             break
@@ -88,12 +87,29 @@ def _rows_of_types(top: list[Row], wanted: Collection[str]) -> set[int]:
     return found
 
 
+def _row_of_choices(top: list[list[str]]) -> int | None:
+    """The position of SurveyMonkey's second header row, with each column's choice or kind of answer."""
+    for position, cells in enumerate(top[1:], 1):
+        is_placed = len(cells) > 1 and (position == 1 or not cells[0])
+        if is_placed and any(value.strip().lower() == "open-ended response" for value in cells):
+            return position
+    return None
+
+
+def _with_tick_boxes(header: list[str], choices: list[str], answers: list[list[str]]) -> list[str]:
+    """SurveyMonkey writes a question over its first box only. Here each of its boxes gets that name."""
+    named, question = [], ""
+    for j in range(max(len(header), len(choices))):
+        is_box = at(choices, j) and all(at(cells, j) in ("", choices[j]) for cells in answers)
+        question = (at(header, j) or question) if is_box else ""
+        named.append(at(header, j) or question)
+    return named
+
+
 def _is_wording(header: list[str], row: list[str], answers: list[list[str]]) -> bool:
     """Whether a row words or numbers the questions of a survey: it breaks each pattern of the answers."""
     if len(header) < 2 or len(answers) < 3:
         return False
-    if any(value.strip().lower() == "open-ended response" for value in row):  # SurveyMonkey.
-        return True
     signs = 2 * (
         all(map(_ID.fullmatch, row)) and not any(all(map(_ID.fullmatch, cells)) for cells in answers)
     )

@@ -37,7 +37,7 @@ def given_labels(
 ) -> LabelColumn:
     """The column of this name, the columns whose names start with it, or those that it lists."""
     if isinstance(label, str):
-        if names.plain(label) == _stem(label) and (repeated := _repeated(columns, label, several)):
+        if repeated := _repeated(columns, names.plain(label), several):
             return repeated
         if columns.find(label) is None:
             if flags := _flag_families(columns, range(columns.width)).get(names.plain(label)):
@@ -251,18 +251,25 @@ def _stem(name: Name) -> str:
     return re.sub(r"[_/\[]?\d+\]?$", "", names.plain(str(name)))
 
 
-def _repeated(columns: Columns, name: str, several: bool | None) -> LabelColumn | None:
-    """Columns of one name, or numbered ones, that a row fills from the left with as many labels as it has."""
-    positions = [j for j in range(columns.width) if _stem(name) and _stem(columns.name(j)) == _stem(name)]
-    if several is False or len(positions) < 2 or all(_is_flag(columns, j) for j in positions):
+def _repeated(columns: Columns, stem: str, several: bool | None) -> LabelColumn | None:
+    """Columns of one name, or numbered ones, that hold a label each.
+
+    A row fills them from the left with as many labels as it has, or each is a survey's box for one class.
+    """
+    titles = {j: str(columns.name(j)) for j in range(columns.width)}
+    positions = [j for j, title in titles.items() if stem in (_stem(title), names.plain(title))]
+    if not stem or len(positions) < 2 or all(_is_flag(columns, j) for j in positions):
         return None
     grid = [[value.strip() for value in columns.values(j)] for j in positions]
     rows = [[value for value in row if value] for row in zip(*grid, strict=True)]
     are_distinct = all(len(set(row)) == len(row) for row in rows)
+    are_boxes = all(len(set(values) - {""}) < 2 for values in grid)
     share_classes = any(set(grid[0]) & set(values) - {""} for values in grid[1:])
-    have_one_name = len({columns.name(j) for j in positions}) == 1
-    if several or (are_distinct and not all(grid[-1]) and (share_classes or have_one_name)):
-        return _slots(columns, positions, columns.name(positions[0]) if have_one_name else _stem(name))
+    have_one_name = len({titles[j] for j in positions}) == 1
+    if several is False and not are_boxes:
+        return None
+    if several or (are_distinct and not all(grid[-1]) and (share_classes or have_one_name or are_boxes)):
+        return _slots(columns, positions, titles[positions[0]] if have_one_name else stem)
     return None
 
 

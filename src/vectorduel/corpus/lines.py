@@ -14,7 +14,8 @@ _SEPARATED_LABEL = re.compile(
 )
 _QUOTED = re.compile(r'"((?:[^"\\]|""|\\.)*+)"')
 _AT_LABEL = re.compile(r"([^\t]* [^\t]*)@([^\s@.,;]+(?: [^\s@.,;]+){0,2})\s*")
-_RASA_ENTITY = re.compile(r"\[([^\]]+)\](\([^)]*\)|\{[^}]*\}|\[\{[^\]]*\}\])")
+_RASA_ENTITY = re.compile(r"\[([^\]]+)\](\([^)]*\)|\{[^}]*\}|\[\s*\{[^\]]*\}\s*\])")
+_RASA_KEY = re.compile(r"^nlu:[ \t]*(#.*)?\r?$", re.MULTILINE)
 
 
 def is_fasttext(head: list[str]) -> bool:
@@ -81,19 +82,23 @@ def read_at_separated(lines: Iterable[str]) -> Table:
 
 
 def is_rasa(head: list[str]) -> bool:
-    return any(line.rstrip() == "nlu:" for line in head) and any("intent:" in line for line in head)
+    return any(map(_RASA_KEY.match, head)) and any("intent:" in line for line in head)
 
 
 def read_rasa(content: str) -> Table:
     """The examples of each intent, without entity markup. Synonyms and look-up tables are not intents."""
     import yaml
 
+    if not _RASA_KEY.search(content):
+        raise InputError(
+            "It is YAML, and not Rasa's. Load it with PyYAML, and save its records with json.dump."
+        )
     records = []
     try:
         for block in yaml.load(content, yaml.BaseLoader)["nlu"]:  # Every value stays a string.
             examples = block.get("examples", []) if "intent" in block else []
             if isinstance(examples, str):
-                examples = [{"text": text} for text in re.findall(r"^\s*- (.*)", examples, re.MULTILINE)]
+                examples = [{"text": text} for text in re.findall(r"^\s*-(.*)", examples, re.MULTILINE)]
             for example in examples:
                 text = _RASA_ENTITY.sub(r"\1", example["text"]).strip()
                 records.append({"text": text, "label": block["intent"].strip()})

@@ -82,17 +82,20 @@ def label_studio_flat(columns: Columns) -> Questions | None:
 
 def prodigy(columns: Columns) -> Questions | None:
     """The options in ``accept``, or the ``label`` that was proposed, if the ``answer`` is to accept."""
-    answers, proposed = _cells(columns, "answer", "label")
-    if "accept" not in answers or not set(answers) <= {"accept", "reject", "ignore", ""}:
+    answers, proposed, ticked, offered = _cells(columns, "answer", "label", "accept", "options")
+    has_choices = any(_lists(columns, "accept"))
+    is_prodigy = "accept" in answers and set(answers) <= {"accept", "reject", "ignore", ""}
+    if not is_prodigy or not (has_choices or any(proposed)):
         return None
-    question, labels = "label", [labels_in(parsed(label) or label) for label in proposed]
-    if any(chosen := _lists(columns, "accept")):
-        options = _lists(columns, "options") or [[]] * len(chosen)
-        question, labels = "accept", list(map(_option_names, chosen, options))
-    elif not any(proposed):
-        return None
+    labels = [  # One data set may hold both kinds of task. Above a choice, a label is only its heading.
+        _option_names(_list_in(ids), _list_in(options))
+        if has_choices and (ids or options)
+        else labels_in(parsed(label) or label)
+        for label, ids, options in zip(proposed, ticked, offered, strict=True)
+    ]
+    question = "accept" if has_choices else "label"
     # Where every text was asked about the same label, a rejection is the other class.
-    rejected = (f"not {proposed[0]}",) if question == "label" and len(set(proposed)) == 1 else None
+    rejected = (f"not {proposed[0]}",) if not has_choices and len(set(proposed)) == 1 else None
     pairs = zip(labels, answers, strict=True)
     return {question: [{"accept": label, "reject": rejected}.get(answer) for label, answer in pairs]}
 
@@ -202,5 +205,8 @@ def _cells(columns: Columns, *wanted: str) -> list[list[str]]:
 
 def _lists(columns: Columns, name: str) -> list[list[Any]]:
     """The list in each row of a column, or nothing if there is no such column."""
-    cells = _cells(columns, name)[0] if name in (columns.header or []) else []
-    return [value if isinstance(value, list) else [] for value in map(parsed, cells)]
+    return list(map(_list_in, *_cells(columns, name))) if name in (columns.header or []) else []
+
+
+def _list_in(text: str) -> list[Any]:
+    return value if isinstance(value := parsed(text), list) else []

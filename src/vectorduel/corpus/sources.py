@@ -153,12 +153,8 @@ def _read_lines(text: IO[str], suffix: str, wanted: Collection[str], notices: li
     head = list(islice(lines, 200))
     if is_fasttext(head):
         return read_fasttext(head, lines)
-    if is_rasa(head):
+    if is_rasa(head) or suffix in (".yml", ".yaml"):
         return read_rasa("".join(chain(head, lines)))
-    if suffix in (".yml", ".yaml"):
-        raise InputError(
-            "It is YAML, and not Rasa's. Load it with PyYAML, and save its records with json.dump."
-        )
     if is_at_separated(head):
         return read_at_separated(chain(head, lines))
     return read_delimited(chain(head, lines), suffix, wanted, notices)
