@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from vectorduel.corpus import read_corpus, read_rows
+from vectorduel.errors import InputError
 
 CLASSES = ["billing", "draft", "late box"]
 TEXTS = [f"The parcel number {n} never came, and nobody told me why" for n in range(12)]
@@ -42,6 +43,17 @@ def check(source, labels, texts=TEXTS, **columns):
     corpus = read_corpus(source, **columns)
     assert (corpus.texts, corpus.label_sets) == (texts, labels)
     return corpus
+
+
+def test_label_studio_with_two_questions_and_a_task_with_nothing_ticked():
+    def task(n):
+        answers = {"queue": SEVERAL[n], "mood": ["calm", "angry"][n % 2 :][:1]} if n else {}
+        result = [{"from_name": name, "value": {"choices": ticked}} for name, ticked in answers.items()]
+        return {"data": {"text": TEXTS[n]}, "annotations": [{"result": result}]}
+
+    check(as_jsonl(map(task, range(12))), [(), *SEVERAL[1:]], label="queue")
+    with pytest.raises(InputError, match="the questions 'mood', 'queue'"):
+        read_corpus("a.jsonl")
 
 
 def prodigy_task(n, **fields):

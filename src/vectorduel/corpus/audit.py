@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from vectorduel.corpus.corpus import Corpus, comparable
+from vectorduel.corpus.corpus import Corpus, comparable, label_counts
 from vectorduel.corpus.leaks import given_away
 from vectorduel.corpus.table import RowNumber, counted, listed, places
 
@@ -48,16 +48,16 @@ class Audit:
 
 
 def audit(corpus: Corpus, folds: int = 5) -> Audit:
+    """Count the classes, copies and conflicts, and warn of what would mislead.
+
+    Labels such as ``1`` and ``1.0``, or ``paid`` and ``paid.``, stay apart and get a warning. So does ``nan``
+    or ``#N/A``, which is a class until its cells are emptied.
+    """
     sets = corpus.label_sets
     numbers = corpus.row_numbers or range(1, len(corpus) + 1)
     held = corpus.held_out or [False] * len(corpus)
-    counts = dict(
-        sorted(
-            Counter(label for labels in sets for label in labels).items(),
-            key=lambda item: (-item[1], item[0]),
-        )
-    )
-    training = Counter(label for labels, out in zip(sets, held, strict=True) if not out for label in labels)
+    counts = dict(sorted(label_counts(sets).items(), key=lambda item: (-item[1], item[0])))
+    training = label_counts(labels for labels, out in zip(sets, held, strict=True) if not out)
     pairs = corpus.text_pairs or [""] * len(corpus)
 
     same: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from vectorduel.corpus.columns import Columns, Name
-from vectorduel.corpus.reading import Names, as_columns, joined_texts, resolved
+from vectorduel.corpus.columns import Columns, Name, Names, as_columns
+from vectorduel.corpus.reading import joined_texts, resolved
 from vectorduel.corpus.roles import Request, text_columns, whole_rows
 from vectorduel.corpus.sources import Source, open_table
-from vectorduel.corpus.table import SAMPLE, Row, Table
+from vectorduel.corpus.table import SAMPLE, Row, Table, size_of
 from vectorduel.errors import InputError
 
 BATCH_ROWS = 2_000
@@ -85,7 +85,7 @@ def _batches(table: Table, head: Columns, positions: list[int], texts: list[int]
     size = 0
     for row in whole_rows(chain(head.rows, table.rows), table, max(texts)):
         rows.append(row)
-        size += sum(map(len, row[1])) + 8 * len(row[1])
+        size += size_of(row)
         if len(rows) == BATCH_ROWS or size > BATCH_CHARACTERS:
             yield batch_of(rows)
             rows, size = [], 0

@@ -1,7 +1,7 @@
 """A table's columns, and which holds the texts: by the user's word, by name, and last by content."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from statistics import fmean
@@ -18,6 +18,14 @@ _WORD = re.compile(
 
 Name = str | int | None
 """A column's name, or its position from 0. None leaves it to the reader."""
+Names = Name | Sequence[str | int]
+
+
+def as_columns(columns: Names) -> list[str | int]:
+    """None, one column or several, as a list."""
+    if columns is None:
+        return []
+    return list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
 
 
 @dataclass(frozen=True)
@@ -37,8 +45,14 @@ class Columns:
         """A column without a name goes by its position, from 0."""
         return at(self.header or [], column) or column
 
+    def title(self, column: int) -> str:
+        return str(self.name(column))
+
     def values(self, column: int) -> list[str]:
         return [at(cells, column) for _, cells in self.rows]
+
+    def trimmed(self, column: int) -> list[str]:
+        return [value.strip() for value in self.values(column)]
 
     def strings(self, column: int) -> list[str]:
         """The values of a column in which a list, or a text over the limit, is an error."""
@@ -89,7 +103,7 @@ class Columns:
                 return column
         free = self.free(taken)
         if len(free) > 1:
-            free = [j for j in free if self._plain(j) != "label"]
+            free = [j for j in free if names.plain(self.title(j)) != "label"]
         elif self.width == 1 and self.named(free, names.LABEL) and self.words(0) < 2:
             free = []  # Labels, saved without their texts.
         words = {j: self.words(j) for j in free}
@@ -99,23 +113,20 @@ class Columns:
         prose = [j for j in free if words[j] >= 1.2 and not self.named([j], names.LABEL)]
         prose = [j for j in prose if not self.is_categorical(j)] or prose
         longest = [j for j in prose if words[j] * 2 > max(words[k] for k in prose)]
-        outer = [j for j in named if "." not in str(self.name(j))]  # body, before user.description.
+        outer = [j for j in named if "." not in self.title(j)]  # body, before user.description.
         return self.only(outer or named or longest, "text", " Give it twice to use both.")
 
     def text_pair(self, text: int) -> int | None:
-        column = self.find(names.PAIRS.get(self._plain(text), "text_pair"))
+        column = self.find(names.PAIRS.get(names.plain(self.title(text)), "text_pair"))
         return None if column == text else column
 
     def other_texts(self, taken: set[int | None]) -> list[int]:
         """The columns of prose that have no use."""
-        free = [j for j in self.free(taken) if not names.is_bookkeeping(str(self.name(j)))]
+        free = [j for j in self.free(taken) if not self.is_bookkeeping(j)]
         named = self.named(free, names.TEXT | names.TITLE)
         prose = [j for j in free if self.words(j) >= (1.2 if j in named else 2.5)]
         written = [j for j in prose if not all(value[0] in "[{" for value in self.sample(j))]
         return [j for j in written if j in named or len(set(self.sample(j))) > len(self.sample(j)) / 4]
-
-    def _plain(self, column: int) -> str:
-        return names.plain(str(self.name(column)))
 
     def sample(self, column: int) -> list[str]:
         values = (at(cells, column) for _, cells in self.rows[:: 1 + len(self.rows) // SAMPLE])
@@ -133,10 +144,13 @@ class Columns:
         ]
 
     def named(self, columns: list[int], known: frozenset[str]) -> list[int]:
-        return [j for j in columns if names.is_one_of(str(self.name(j)), known)]
+        return [j for j in columns if names.is_one_of(self.title(j), known)]
 
     def words(self, column: int) -> float:
         return fmean([len(_WORD.findall(value[:2000])) for value in self.sample(column)] or [0])
+
+    def is_bookkeeping(self, column: int) -> bool:
+        return names.is_bookkeeping(self.title(column))
 
     def is_categorical(self, column: int) -> bool:
         values = list(filter(str.strip, self.values(column)))

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 _COLUMNS = (
@@ -24,6 +26,11 @@ _COLUMNS_BY_NAME = ("text_parts", "features")
 def comparable(text: str) -> str:
     """What copies of a text have in common, whatever their case and spacing."""
     return " ".join(text.casefold().split())
+
+
+def label_counts(label_sets: Iterable[Iterable[str]]) -> Counter[str]:
+    """How many texts have each label."""
+    return Counter(chain.from_iterable(label_sets))
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,8 +72,7 @@ class Corpus:
         return len(self.texts)
 
     def __repr__(self) -> str:
-        classes = {label for labels in self.label_sets for label in labels}
-        return f"<Corpus {self.name!r}: {len(self)} texts, {len(classes)} classes>"
+        return f"<Corpus {self.name!r}: {len(self)} texts, {len(label_counts(self.label_sets))} classes>"
 
     @property
     def multi_label(self) -> bool:

@@ -41,16 +41,11 @@ class Layout:
                 _BACKSLASH.sub(lambda m: m[0] if m[1] in f'"\\\r\n{self.separator}' else f"\\{m[0]}", line)
                 for line in lines
             )
+        reader = csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=self.spaced, escapechar=escape, strict=True
+        )
         try:
-            return next(
-                csv.reader(
-                    lines,
-                    delimiter=self.separator,
-                    skipinitialspace=self.spaced,
-                    escapechar=escape,
-                    strict=True,
-                )
-            )
+            return next(reader)
         except csv.Error:
             return None
 
@@ -78,7 +73,7 @@ def read_delimited(lines: Iterator[str], suffix: str, wanted: Collection[str], n
     if any('\\"' in line for line in head):
         escaped = replace(_find_layout(head, separators, suffix, wanted, escaped=True), quoting=1)
         if escaped.width > 1 or (layout.width == 1 and layout.quoting > 0):  # Lines of prose have no quoting.
-            layout = min(layout, escaped, key=lambda one: _faults(head, one))
+            layout = min(layout, escaped, key=lambda choice: _faults(head, choice))
     table = from_grid(_rows(chain(head, lines), layout, notices), wanted, notices)
     return replace(table, separator=layout.separator)
 
@@ -155,7 +150,10 @@ def _quoting_votes(head: list[str], layout: Layout) -> Iterator[int]:
 
 
 def _rows(lines: Iterator[str], layout: Layout, notices: list[str]) -> Iterator[Row]:
-    """Each row, read with quotes where that gives a sound row, and else with its quotes as text."""
+    """Each row, read with quotes where that gives a sound row, and else with its quotes as text.
+
+    Quotes are text if one is never closed, or if the lines between two each look like a row of the table.
+    """
     ahead: deque[str] = deque()  # Lines that were read in search of a closing quote, and given back.
     stray = []
     above: list[str] = []

@@ -11,7 +11,7 @@ from vectorduel.corpus import names
 from vectorduel.corpus.decoding import read_text
 from vectorduel.corpus.limits import MAX_TEXT, check_length, check_size
 from vectorduel.corpus.table import Part, Row, Table, listed, shared_start, stacked
-from vectorduel.corpus.unpacking import PACKED_SUFFIXES, is_visible
+from vectorduel.corpus.unpacking import is_visible, unpacked_name
 from vectorduel.errors import InputError
 
 _TABLE_SUFFIXES = names.vocabulary(".csv .tsv .tab .jsonl .ndjson .json .parquet .arrow .feather .xlsx")
@@ -20,7 +20,7 @@ _HUB_FILES = names.vocabulary("state.json dataset_info.json dataset_infos.json d
 _CLASS_LISTS = names.vocabulary("mapping classes categories labels names id2label label2id")
 _UNLABELLED = names.vocabulary("unsup unsupervised unlabeled unlabelled unannotated no_label to_label")
 _TEXTS = names.TEXT | names.vocabulary("docs documents sentences reviews tweets data x in input inputs src")
-_LABELS = names.LABEL | names.LABEL_LIST | {"gold"}
+_LABELS = names.ANY_LABEL | {"gold"}
 
 Opener = Callable[[Path], AbstractContextManager[Table]]
 
@@ -129,7 +129,7 @@ def tables(folder: Folder) -> Table | None:
         kinds[_split(file)].add(re.sub(r"[\d\W_]|of", "", difference))
     are_classes = any(len(kind) > 1 for kind in kinds.values())
     places = {(_split(file), file.parent) for file in files}
-    stems = {(_split(file), _unpacked(file).stem) for file in files}
+    stems = {(_split(file), unpacked_name(file).stem) for file in files}
     has_copies = len(places) > len(kinds) or len(stems) < len(files)
     if has_copies or len(set(map(len, kinds.values()))) > 1:
         raise InputError(
@@ -184,14 +184,10 @@ def file_a_class(folder: Folder) -> Table | None:
     if sum(map(len, lines)) < len(files) * (max(5, len(files)) if are_numbered else 2):
         return None  # Each file is more likely a text.
     has_splits = all(map(_split, files))
-    parts: list[Part] = [
-        (
-            str(file),
-            Table(["text"], iter(rows)),
-            {"label": name, "split": _split(file) if has_splits else None},
-        )
-        for file, rows, name in zip(files, lines, classes, strict=True)
-    ]
+    parts: list[Part] = []
+    for file, rows, name in zip(files, lines, classes, strict=True):
+        added = {"label": name, "split": _split(file) if has_splits else None}
+        parts.append((str(file), Table(["text"], iter(rows)), added))
     return folder.with_notice(stacked(parts), files, "Read each file as a class, with one text a line.")
 
 
@@ -237,12 +233,8 @@ def _is_unlabelled(file: Path) -> bool:
     )
 
 
-def _unpacked(file: Path) -> Path:
-    return Path(file.stem) if file.suffix.lower() in PACKED_SUFFIXES else file
-
-
 def _is_table(file: Path) -> bool:
-    return _unpacked(file).suffix.lower() in _TABLE_SUFFIXES
+    return unpacked_name(file).suffix.lower() in _TABLE_SUFFIXES
 
 
 def _is_called(file: Path, known: frozenset[str]) -> bool:
@@ -250,11 +242,8 @@ def _is_called(file: Path, known: frozenset[str]) -> bool:
 
 
 def _words(file: Path) -> list[str]:
-    return [
-        word
-        for word in re.findall(r"[^\W_]+", file.name.lower())
-        if f".{word}" not in {".txt", *_TABLE_SUFFIXES}
-    ]
+    words = re.findall(r"[^\W_]+", file.name.lower())
+    return [word for word in words if f".{word}" not in {".txt", *_TABLE_SUFFIXES}]
 
 
 def _split(file: Path) -> str | None:

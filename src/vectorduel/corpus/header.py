@@ -33,7 +33,7 @@ def known_names(cells: Sequence[str], wanted: Collection[str]) -> int:
 
 
 def from_grid(rows: Iterator[Row], wanted: Collection[str], notices: list[str]) -> Table:
-    """The table in the cells of a CSV file or a sheet, without its title rows and empty rows."""
+    """The table in the cells of a CSV file or a sheet, without title, empty or repeated header rows."""
     head = list(islice(rows, SAMPLE))
     sample = [row for row in head if filled(row[1])]
     if not sample:

@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from vectorduel.corpus import names
-from vectorduel.corpus.columns import Columns, Name
+from vectorduel.corpus.columns import Columns, as_columns
 from vectorduel.corpus.lists import NO, YES, Labels, NotLabels, labels_in, parsed
 from vectorduel.corpus.table import SAMPLE, Nested, listed, shared_start
 from vectorduel.errors import InputError
@@ -17,8 +17,8 @@ Value = str | Labels | None
 
 # Lists without quotes: [a, b], PostgreSQL's {a,b} and Stack Exchange's <a><b>.
 _BARE_LIST = re.compile(r"""\[[^][{'"]*\]|\{[^{}:'"]*\}|(<[^<>,]+>)+""")
+_LABEL_FIELD = re.compile(rf"(.*\.)?({'|'.join(names.ANY_LABEL)})\.(name|value)")  # As in category.name.
 _BINARY = names.vocabulary("0 1 0.0 1.0 false true")
-_ANY_LABEL = names.LABEL | names.LABEL_LIST
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def given_labels(
             if flags := _flag_families(columns, range(columns.width)).get(names.plain(label)):
                 return _flags(columns, flags)
             label = [name.strip() for name in label.split(",")]
-    wanted = label if isinstance(label, Iterable) and not isinstance(label, str) else [label]
+    wanted = as_columns(label)
     positions = [columns.given(name, "--label") for name in wanted]
     if len(positions) == 1:
         return _single(columns, positions[0], several)
@@ -72,7 +72,7 @@ def guessed_labels(
     if len(choices) == 1 and len(choices[0]) > 1:
         return _flags(columns, choices[0])
     positions = [j for choice in choices for j in choice]
-    stems = {_stem(columns.name(j)) for j in positions}
+    stems = {_stem(columns.title(j)) for j in positions}
     if len(stems) == 1 and (repeated := _repeated(columns, stems.pop(), several)):
         return repeated
 
@@ -80,9 +80,9 @@ def guessed_labels(
     hint = " For a column a class, use --label A,B,C or --multi-label." if len(flags) > 1 else ""
     column = columns.only(positions, "label", hint)
     name = columns.name(column)
-    if names.is_bookkeeping(str(name)):
+    if columns.is_bookkeeping(column):
         notices.append(f"The labels are from {name!r}, which looks like bookkeeping. If it is, use --label.")
-    others = [j for j in (*lists, *columns.named(free, names.LABEL_LIST)) if not _is_bookkeeping(columns, j)]
+    others = [j for j in (*lists, *columns.named(free, names.LABEL_LIST)) if not columns.is_bookkeeping(j)]
     if shown := [repr(columns.name(j)) for j in others if j != column]:
         notices.append(f"Column {listed(shown)} could be the labels too. Choose with --label.")
     return _single(columns, column, several)
@@ -92,7 +92,7 @@ def _candidates(columns: Columns, free: list[int], lists: list[int], several: bo
     """The likeliest kind of column that the table has. Columns of flags that belong together count as one."""
     flags = [] if len(free) < 2 else _class_flags(columns, free, several)
     families = _flag_families(columns, free)
-    free, lists = ([j for j in positions if not _is_bookkeeping(columns, j)] for positions in (free, lists))
+    free, lists = ([j for j in positions if not columns.is_bookkeeping(j)] for positions in (free, lists))
 
     def alone(positions: list[int]) -> list[list[int]]:
         return [[j] for j in positions]
@@ -101,23 +101,19 @@ def _candidates(columns: Columns, free: list[int], lists: list[int], several: bo
     named = columns.named(free, names.LABEL)
     if several or (len(flags) > 2 and _is_one_hot(columns, flags)):
         named = [j for j in named if j not in flags]
-    named = [j for j in named if "." not in str(columns.name(j))] or named  # topic, before meta.topic.
+    named = [j for j in named if "." not in columns.title(j)] or named  # topic, before meta.topic.
     if named:
         return alone([j for j in named if len(named) > 1 and columns.is_categorical(j)] or named)
-    inner = [
-        j
-        for j in free
-        if re.fullmatch(rf"(.*\.)?({'|'.join(_ANY_LABEL)})\.(name|value)", str(columns.name(j)))
-    ]
-    by_name = alone([*columns.named(lists, _ANY_LABEL), *(j for j in inner if j not in flags)])
-    by_name += [family for start, family in families.items() if names.is_one_of(start, _ANY_LABEL)]
+    fields = [j for j in free if _LABEL_FIELD.fullmatch(columns.title(j)) and j not in flags]
+    by_name = alone([*columns.named(lists, names.ANY_LABEL), *fields])
+    by_name += [family for start, family in families.items() if names.is_one_of(start, names.ANY_LABEL)]
     if by_name:
         return by_name
 
     # By content, where a name such as "tags" only settles a doubt.
     plain = [j for j in free if columns.is_categorical(j) and j not in flags]
     plural = columns.named(free, names.LABEL_LIST) or [
-        j for j in free if _stem(columns.name(j)) in _ANY_LABEL
+        j for j in free if _stem(columns.title(j)) in names.ANY_LABEL
     ]
     if plural and (several or len(plain) != 1):
         return alone(plural)
@@ -134,7 +130,7 @@ def _class_flags(columns: Columns, free: list[int], several: bool | None) -> lis
     for group in (flags, *([] if several else [*families, *all_but_one])):
         if len(group) > 1 and _is_one_hot(columns, group):
             return group
-    flags = [j for j in flags if not _is_bookkeeping(columns, j) or str(columns.name(j)).endswith("_status")]
+    flags = [j for j in flags if not columns.is_bookkeeping(j) or columns.title(j).endswith("_status")]
     return flags if len(flags) > 2 or (len(flags) == 2 and (several or flags in families)) else []
 
 
@@ -143,10 +139,6 @@ def _is_one_hot(columns: Columns, flags: list[int]) -> bool:
     sample = replace(columns, rows=columns.rows[:: 1 + len(columns.rows) // SAMPLE])
     sizes = [len(labels) for labels in _flags(sample, flags).values if labels is not None]
     return max(sizes, default=0) == 1 and sum(sizes) >= len(sizes) * 0.9
-
-
-def _is_bookkeeping(columns: Columns, column: int) -> bool:
-    return names.is_bookkeeping(str(columns.name(column)))
 
 
 def _holds_labels(columns: Columns, column: int) -> bool:
@@ -159,12 +151,13 @@ def _holds_labels(columns: Columns, column: int) -> bool:
     labels = [label for labels in found for label in labels]
     if len(set(found)) < 2 or not any(isinstance(value, Nested) for value in sample):
         return False
-    if columns.named([column], _ANY_LABEL):
+    if columns.named([column], names.ANY_LABEL):
         return True
     return len(set(labels)) <= min(len(labels), len(found)) * 0.6 and max(map(len, labels)) <= 60
 
 
 def _single(columns: Columns, column: int, several: bool | None) -> LabelColumn:
+    """The labels in one column, whose cells are plain, lists or objects."""
     cells = columns.values(column)
     is_typed = any(isinstance(text, Nested) for text in cells)
     present = [value.strip() for value in set(cells) if value.strip()]
@@ -172,11 +165,9 @@ def _single(columns: Columns, column: int, several: bool | None) -> LabelColumn:
 
     @cache
     def read(text: str) -> Value:
-        value = (
-            re.split(",|><", text.strip()[1:-1])
-            if are_bare and text.strip() and not is_typed
-            else parsed(text)
-        )
+        if are_bare and text.strip() and not is_typed:
+            return labels_in(re.split(",|><", text.strip()[1:-1]))
+        value = parsed(text)
         return text.replace("\ufeff", "").strip() if value is None else labels_in(value)
 
     values: list[Value] = []
@@ -211,7 +202,7 @@ def _positions(flags: Sequence[str]) -> Labels:
 
 def _is_flag(columns: Columns, column: int) -> bool:
     """Whether a column says yes or no in each row. A survey says yes with the column's own name."""
-    allowed = YES | NO | {str(columns.name(column)).lower()}
+    allowed = YES | NO | {columns.title(column).lower()}
     return all(value.strip().lower() in allowed for value in set(columns.values(column)))
 
 
@@ -219,7 +210,7 @@ def _flag_families(columns: Columns, positions: Collection[int]) -> dict[str, li
     """Columns of flags by the start of their names, such as ``cats`` for ``cats.A`` and ``cats.B``."""
     families = defaultdict(list)
     for j in positions:
-        name = str(columns.name(j))
+        name = columns.title(j)
         ends = [end.start() for end in re.finditer(r"(?<=[^\W_])[._: ](?=.)", name)]
         for end in ends if ends and _is_flag(columns, j) else ():
             families[names.plain(name[:end])].append(j)
@@ -229,12 +220,12 @@ def _flag_families(columns: Columns, positions: Collection[int]) -> dict[str, li
 
 def _flags(columns: Columns, positions: list[int]) -> LabelColumn:
     """One column a class. The start that their names share is no part of a class's name."""
-    titles = [str(columns.name(j)) for j in positions]
+    titles = [columns.title(j) for j in positions]
     shared = titles[0][: shared_start(titles)]
     starts = [
         shared[: end.end()] for end in re.finditer(r"[._:] ?", shared) if shared[: end.end()] not in titles
     ]
-    start = next((s for s in starts if names.is_one_of(s, _ANY_LABEL)), "".join(starts[-1:]))
+    start = next((s for s in starts if names.is_one_of(s, names.ANY_LABEL)), "".join(starts[-1:]))
     classes = [title.removeprefix(start) for title in titles]
     grid = [[value.strip().lower() for value in columns.values(j)] for j in positions]
     writes_no = any(value in NO for values in grid for value in set(values) - {""})
@@ -246,9 +237,9 @@ def _flags(columns: Columns, positions: list[int]) -> LabelColumn:
     return LabelColumn(start.rstrip("._: ") if is_family else ",".join(titles), values, positions, True)
 
 
-def _stem(name: Name) -> str:
+def _stem(name: str) -> str:
     """``label`` for ``Label 2``, ``label.1`` and ``label[0]``."""
-    return re.sub(r"[_/\[]?\d+\]?$", "", names.plain(str(name)))
+    return re.sub(r"[_/\[]?\d+\]?$", "", names.plain(name))
 
 
 def _repeated(columns: Columns, stem: str, several: bool | None) -> LabelColumn | None:
@@ -256,11 +247,11 @@ def _repeated(columns: Columns, stem: str, several: bool | None) -> LabelColumn 
 
     A row fills them from the left with as many labels as it has, or each is a survey's box for one class.
     """
-    titles = {j: str(columns.name(j)) for j in range(columns.width)}
-    positions = [j for j, title in titles.items() if stem in (_stem(title), names.plain(title))]
+    titles = list(map(columns.title, range(columns.width)))
+    positions = [j for j, title in enumerate(titles) if stem in (_stem(title), names.plain(title))]
     if not stem or len(positions) < 2 or all(_is_flag(columns, j) for j in positions):
         return None
-    grid = [[value.strip() for value in columns.values(j)] for j in positions]
+    grid = list(map(columns.trimmed, positions))
     rows = [[value for value in row if value] for row in zip(*grid, strict=True)]
     are_distinct = all(len(set(row)) == len(row) for row in rows)
     are_boxes = all(len(set(values) - {""}) < 2 for values in grid)
@@ -274,5 +265,6 @@ def _repeated(columns: Columns, stem: str, several: bool | None) -> LabelColumn 
 
 
 def _slots(columns: Columns, positions: list[int], name: str | int) -> LabelColumn:
-    grid = [[value.strip() for value in columns.values(j)] for j in positions]
-    return LabelColumn(name, [tuple(filter(None, row)) for row in zip(*grid, strict=True)], positions)
+    """Each filled cell of these columns is one label."""
+    rows = zip(*map(columns.trimmed, positions), strict=True)
+    return LabelColumn(name, [tuple(filter(None, row)) for row in rows], positions)

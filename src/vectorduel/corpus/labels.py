@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from vectorduel.corpus import names
-from vectorduel.corpus.corpus import Corpus
+from vectorduel.corpus.corpus import Corpus, label_counts
 from vectorduel.corpus.label_columns import LabelColumn, Value
 from vectorduel.corpus.limits import MAX_CLASSES
 from vectorduel.corpus.table import listed
@@ -107,7 +107,7 @@ def label_set(value: Value, joiner: str | None, known: Collection[str]) -> tuple
 def with_one_spelling(corpus: Corpus) -> Corpus:
     """Labels that differ only in case, spacing or Unicode form become their commonest spelling."""
     spellings = defaultdict(list)
-    for label, _ in Counter(label for labels in corpus.label_sets for label in labels).most_common():
+    for label, _ in label_counts(corpus.label_sets).most_common():
         spellings[" ".join(unicodedata.normalize("NFKC", label).lower().split())].append(label)
     merged = {other: same[0] for same in spellings.values() for other in same[1:]}
     if not merged:
@@ -120,10 +120,13 @@ def with_one_spelling(corpus: Corpus) -> Corpus:
 
 
 def check_classes(corpus: Corpus) -> None:
-    """Refuse labels that no model can be trained on."""
+    """Refuse labels that no model can be trained on.
+
+    A column is taken for ids when over 80% of its values differ, and it has 20 rows or is called an id.
+    """
     column = f"Column {corpus.label_column!r} of {corpus.name}"
     sets = corpus.label_sets
-    classes, rows = len({label for labels in sets for label in labels}), len(corpus)
+    classes, rows = len(label_counts(sets)), len(corpus)
     called_id = re.search(r"(^|_)id$", names.plain(str(corpus.label_column)))
     if classes > max(rows, sum(map(len, sets))) * 0.8 and (rows >= 20 or called_id):
         raise InputError(
@@ -136,7 +139,7 @@ def check_classes(corpus: Corpus) -> None:
             "Name another column with --label, or merge the rare classes."
         )
     held_out: Sequence[bool] = corpus.held_out or [False] * rows
-    trained = {label for labels, held in zip(sets, held_out, strict=True) if not held for label in labels}
+    trained = label_counts(labels for labels, held in zip(sets, held_out, strict=True) if not held)
     if len(trained) < 2:
         raise InputError(
             f"{column} has a single class to train on, {min(trained, default='')!r}, but two are needed. "

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
+from vectorduel.corpus.corpus import label_counts
+
 AGREEMENT = 0.85  # Cohen's kappa, between rows that a feature takes for alike.
 LEAST_ROWS = 8
 
@@ -19,8 +21,8 @@ def given_away(values: Sequence[str], label_sets: Sequence[tuple[str, ...]]) -> 
     rows = random.Random(0).sample(range(len(values)), len(values))  # Ties must not follow a sorted file.
     rows.sort(key=lambda row: keys[row])
     neighbours = [(a, b) for a, b in pairwise(rows) if keys is not values or values[a] == values[b]]
-    sizes = Counter(label for labels in label_sets for label in labels)
-    compared = Counter(label for row, _ in neighbours for label in label_sets[row])
+    sizes = label_counts(label_sets)
+    compared = label_counts(label_sets[row] for row, _ in neighbours)
     shared = Counter(label for a, b in neighbours for label in label_sets[a] if label in label_sets[b])
     found = []
     for label, count in compared.most_common():

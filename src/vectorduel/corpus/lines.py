@@ -16,6 +16,7 @@ _QUOTED = re.compile(r'"((?:[^"\\]|""|\\.)*+)"')
 _AT_LABEL = re.compile(r"([^\t]* [^\t]*)@([^\s@.,;]+(?: [^\s@.,;]+){0,2})\s*")
 _RASA_ENTITY = re.compile(r"\[([^\]]+)\](\([^)]*\)|\{[^}]*\}|\[\s*\{[^\]]*\}\s*\])")
 _RASA_KEY = re.compile(r"^nlu:[ \t]*(#.*)?\r?$", re.MULTILINE)
+_NOT_RASA = (RecursionError, AttributeError, LookupError, TypeError, ValueError, OverflowError)
 
 
 def is_fasttext(head: list[str]) -> bool:
@@ -35,9 +36,7 @@ def read_fasttext(head: list[str], rest: Iterator[str]) -> Table:
 
     def labels_and_text(line: str) -> tuple[list[str], str]:
         line = line.strip()
-        if line.startswith('"__label__') and _QUOTED.fullmatch(
-            line
-        ):  # A CSV writer took the line for a cell.
+        if line.startswith('"__label__'):  # A CSV writer may have taken the line for one cell.
             line = _unquoted(line)
         line = re.sub(r"(?<=\S)[,;|]?(?=__label__)", " ", line) if line.count("__label__") > 1 else line
         labels = [label[label.lastindex or 1] for label in pattern.finditer(line)]
@@ -53,16 +52,13 @@ def read_fasttext(head: list[str], rest: Iterator[str]) -> Table:
         for number, line in enumerate(chain(head, rest), 1):
             if line.strip():
                 labels, text = labels_and_text(line)
-                yield (
-                    number,
-                    [cell(labels), _unquoted(text) if is_quoted and _QUOTED.fullmatch(text) else text],
-                )
+                yield number, [cell(labels), _unquoted(text) if is_quoted else text]
 
     return Table(["label", "text"], rows())
 
 
 def _unquoted(text: str) -> str:
-    return re.sub(r'["\\]"', '"', text[1:-1])
+    return re.sub(r'["\\]"', '"', text[1:-1]) if _QUOTED.fullmatch(text) else text
 
 
 def is_at_separated(head: list[str]) -> bool:
@@ -102,14 +98,6 @@ def read_rasa(content: str) -> Table:
             for example in examples:
                 text = _RASA_ENTITY.sub(r"\1", example["text"]).strip()
                 records.append({"text": text, "label": block["intent"].strip()})
-    except (
-        yaml.YAMLError,
-        RecursionError,
-        AttributeError,
-        LookupError,
-        TypeError,
-        ValueError,
-        OverflowError,
-    ) as error:
+    except (yaml.YAMLError, *_NOT_RASA) as error:
         raise InputError(f"It is not valid Rasa YAML ({error}). Check it with: rasa data validate") from error
     return from_records(enumerate(records, 1), [])

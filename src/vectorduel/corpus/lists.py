@@ -21,7 +21,7 @@ NOT_ACCEPTED = names.vocabulary(
 # The keys under which an object keeps its labels, the likeliest first.
 _KEYS = (
     *("choices", "label", "labels", "name", "result", "value", "values", "rating"),
-    *sorted(names.LABEL | names.LABEL_LIST),
+    *sorted(names.ANY_LABEL),
     *("title", "text", "nodes", "id"),
 )
 _QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\d.]+|True|False)(\s+(?=['"\dTF]))?""")

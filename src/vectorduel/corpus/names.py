@@ -20,6 +20,7 @@ LABEL_LIST = vocabulary(
     """tags classes categories targets intents topics emotions genres themes cats choices annotation
     annotations"""
 )
+ANY_LABEL = LABEL | LABEL_LIST
 PAIRS = {"sentence1": "sentence2", "question1": "question2", "premise": "hypothesis", "text_a": "text_b"}
 
 ANNOTATOR = vocabulary("annotator annotators labeler labeller rater reviewer worker user username by")

@@ -40,7 +40,7 @@ def read_object(data: Any) -> Table:
     if not _is_listed(data):
         raise InputError(f"Expected a path, a data set's name, a table or lists, not {type(data).__name__}.")
     records = _as_list(data)
-    if records and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in records):
+    if records and all(map(_is_pair, records)):
         records = _named_pairs(records)
     return replace(from_records(enumerate(records, 1), []), length=len(records))
 
@@ -55,11 +55,15 @@ def with_labels(texts: Any, labels: Any) -> list[dict[str, Any]]:
     texts, labels = _as_list(texts), _as_list(labels)
     if len(texts) != len(labels):
         raise InputError(f"There are {len(texts):,} texts and {len(labels):,} labels. Give as many of each.")
-    if all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in texts):
+    if all(map(_is_pair, texts)):
         return [
             {"text": a, "text_pair": b, "label": label} for (a, b), label in zip(texts, labels, strict=True)
         ]
     return [{"text": text, "label": label} for text, label in zip(texts, labels, strict=True)]
+
+
+def _is_pair(value: object) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2
 
 
 def _is_table(value: object) -> bool:

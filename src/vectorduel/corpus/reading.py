@@ -1,15 +1,15 @@
 """The one reader of labelled texts: from a source to its table, its columns' uses, and a corpus."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from vectorduel.corpus.columns import Columns, Name
-from vectorduel.corpus.corpus import Corpus
+from vectorduel.corpus.columns import Columns, Name, Names, as_columns
+from vectorduel.corpus.corpus import Corpus, label_counts
 from vectorduel.corpus.datasets import DATASETS, locate
 from vectorduel.corpus.labels import (
     are_several,
@@ -23,12 +23,10 @@ from vectorduel.corpus.limits import check_size
 from vectorduel.corpus.objects import is_column, with_labels
 from vectorduel.corpus.roles import Request, Roles, assign_roles
 from vectorduel.corpus.sources import Source, naming, open_table
-from vectorduel.corpus.table import Row, RowNumber, at, counted, places
+from vectorduel.corpus.table import Row, RowNumber, at, counted, places, size_of
 from vectorduel.corpus.times import is_day_first, read_times
-from vectorduel.corpus.unpacking import PACKED_SUFFIXES
+from vectorduel.corpus.unpacking import unpacked_name
 from vectorduel.errors import InputError
-
-Names = Name | Sequence[str | int]
 
 
 def read_corpus(
@@ -54,6 +52,9 @@ def read_corpus(
     of columns. ``multi_label`` says whether a text may have several labels, where the data leaves a doubt.
     The rows of ``test``, and those that a ``split`` column calls ``test``, are held out.
 
+    Labels are trimmed strings: ``None``, ``NA`` and ``007`` stay as they are, and a typed 1.0 is ``1``.
+    Texts are kept as written, ``null`` too. Messages number rows as a spreadsheet does, and records from 1.
+
     ``notices`` on the result says what was chosen, left out or merged. Whatever cannot be read with
     certainty raises ``InputError``.
     """
@@ -66,8 +67,7 @@ def read_corpus(
             request, texts=list(map(files[0].columns.name, files[0].texts)), label=files[0].labels.name
         )
         files.append(_open(test, encoding, request, trained))
-    sources = [source, test][: len(files)]
-    corpus, *held_out = _corpora(sources, files, request)
+    corpus, *held_out = _corpora([source, test][: len(files)], files, request)
     if held_out:
         corpus = _with_test(corpus, held_out[0], source, test)
     return _checked(corpus)
@@ -90,7 +90,7 @@ def with_test_rows(
     corpus: Corpus, test: Source, encoding: str | None, text: Names, label: Name, text_pair: Name
 ) -> Corpus:
     """A corpus that was read earlier, and the rows of ``test`` as held-out ones."""
-    classes = {name for labels in corpus.label_sets for name in labels}
+    classes = label_counts(corpus.label_sets).keys()
     texts = list(corpus.text_parts or ()) or as_columns(text)
     request = Request(
         texts,
@@ -136,12 +136,6 @@ def _corpora(sources: list[Source], files: list[Roles], request: Request) -> lis
     return corpora
 
 
-def as_columns(columns: Names) -> list[str | int]:
-    if columns is None:
-        return []
-    return list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
-
-
 def joined_texts(columns: list[list[str]]) -> list[str]:
     """One text a row, joined as a model joins its text columns."""
     if len(columns) == 1:
@@ -167,7 +161,7 @@ def resolved(source: Source) -> tuple[Source, str, bool]:
         )
     if path.is_dir():
         return source, path.resolve().name, False
-    return source, Path(path.stem).stem if path.suffix.lower() in PACKED_SUFFIXES else path.stem, False
+    return source, unpacked_name(path).stem, False
 
 
 def _open(source: Source, encoding: str | None, request: Request, trained: Request | None = None) -> Roles:
@@ -184,19 +178,18 @@ def _open(source: Source, encoding: str | None, request: Request, trained: Reque
             isinstance(name, str) and columns.find(name) is not None for name in trained.texts
         ):
             request = replace(request, texts=trained.texts)
+        roles = None
         if isinstance(trained.label, str):
             with suppress(InputError):
-                return replace(
-                    assign_roles(table, columns, replace(request, label=trained.label)), split=None
-                )
-        return replace(assign_roles(table, columns, request), split=None)
+                roles = assign_roles(table, columns, replace(request, label=trained.label))
+        return replace(roles or assign_roles(table, columns, request), split=None)
 
 
 def _in_memory(rows: Iterator[Row]) -> list[Row]:
     kept, size = [], 0
     for row in rows:
         kept.append(row)
-        size += sum(map(len, row[1])) + 8 * len(row[1])
+        size += size_of(row)
         check_size(size, len(kept))
     return kept
 
@@ -271,7 +264,7 @@ def _corpus(
 
 def _by_name(columns: Columns, positions: list[int]) -> dict[str, list[str]]:
     """A column that shares its name with another goes by its position."""
-    titles = [str(columns.name(j)) for j in positions]
+    titles = list(map(columns.title, positions))
     unique = [
         title if titles.count(title) == 1 else str(j) for title, j in zip(titles, positions, strict=True)
     ]

@@ -57,21 +57,14 @@ def assign_roles(table: Table, columns: Columns, request: Request) -> Roles:
     split = columns.find("split")
     taken = {group, time, split, *features}
 
-    def known_labels(columns: Columns) -> LabelColumn | None:
-        if request.label is None:
-            return tool_labels(columns, None)
-        return tool_labels(columns, request.label) or given_labels(
-            columns, request.label, request.multi_label
-        )
-
-    labels = known_labels(columns)
+    labels = _known_labels(columns, request)
     texts, pair = text_columns(
         columns, request.texts, request.pair, {*taken, *(labels.positions if labels else ())}
     )
     rows = list(whole_rows(iter(columns.rows), table, max(texts)))
     if rows != columns.rows:
         columns = replace(columns, rows=rows)
-        labels = known_labels(columns)
+        labels = _known_labels(columns, request)
     taken |= {*texts, pair}
     notices = table.notices
     labels = labels or guessed_labels(columns, taken, request.multi_label, notices)
@@ -89,6 +82,14 @@ def assign_roles(table: Table, columns: Columns, request: Request) -> Roles:
     return roles
 
 
+def _known_labels(columns: Columns, request: Request) -> LabelColumn | None:
+    """The labels that need no guess: those of a labelling tool, or those that the user named."""
+    labels = tool_labels(columns, request.label)
+    if labels or request.label is None:
+        return labels
+    return given_labels(columns, request.label, request.multi_label)
+
+
 def _explain_guesses(roles: Roles, request: Request, taken: set[int | None]) -> None:
     columns, label = roles.columns, roles.labels.name
     texts = [columns.name(j) for j in roles.texts]
@@ -101,7 +102,7 @@ def _explain_guesses(roles: Roles, request: Request, taken: set[int | None]) -> 
             f"{label!r}{'' if columns.header else ' (no header; counted from 0)'}.",
         )
     if not request.texts and (others := columns.other_texts(taken)):
-        both = [str(columns.name(j)) for j in sorted([*roles.texts, others[0]])]
+        both = [columns.title(j) for j in sorted([*roles.texts, others[0]])]
         flags = " ".join(f'--text "{name}"' if " " in name else f"--text {name}" for name in both)
         unused = listed([f"column {columns.name(j)!r}" for j in others])
         roles.notices.append(f"The text in {unused} is not used. To use more than one column: {flags}")

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 from vectorduel.corpus import names
@@ -30,34 +31,31 @@ def label_studio(columns: Columns) -> Questions | None:
     tasks = _lists(columns, "annotations") or _lists(columns, "completions")
     annotations = [annotation for task in tasks for annotation in task]
     has_data = any(name.startswith("data.") for name in columns.header or [])
-    if not (tasks and (annotations or has_data) and all(_has(one, "result") for one in annotations)):
+    if not (tasks and (annotations or has_data) and all(_has(item, "result") for item in annotations)):
         return None
     questions: Questions = defaultdict(lambda: [None] * len(tasks))
+    nothing_ticked = []  # Which is an answer too, to each question.
     for row, task in enumerate(tasks):
         done = [annotation for annotation in task if not is_withdrawn(annotation)]
-        answers = [_choices(one) for one in [one for one in done if one.get("ground_truth")] or done]
-        for question in {question for answer in answers for question in answer}:
+        ground_truth = [annotation for annotation in done if annotation.get("ground_truth")]
+        answers = list(map(_choices, ground_truth or done))
+        for question in set().union(*answers):
             questions[question][row] = agreed(answer.get(question) for answer in answers)
-    for values in questions.values():  # Submitted with nothing ticked, which is an answer too.
-        for row, task in enumerate(tasks):
-            if values[row] is None and {bool(one["result"]) for one in task if not is_withdrawn(one)} == {
-                False
-            }:
-                values[row] = ()
+        if done and not any(annotation["result"] for annotation in done):
+            nothing_ticked.append(row)
+    for values, row in product(questions.values(), nothing_ticked):
+        values[row] = ()
     return dict(sorted(questions.items()))
 
 
 def _choices(annotation: dict[str, Any]) -> dict[str, Labels | None]:
-    results = annotation["result"] if isinstance(annotation["result"], list) else []
-    return {
-        str(result.get("from_name", "label")): labels_in(result["value"])
-        for result in results
-        if any(
-            _has(result, "value") and _has(result["value"], kind)
-            for kind in ("choices", "taxonomy", "rating")
-        )
-        and not _has(result["value"], "start")
-    }
+    """The answer to each question that is about the whole text, and not about a span of it."""
+    answers = {}
+    for result in annotation["result"] if isinstance(annotation["result"], list) else []:
+        value = result["value"] if _has(result, "value") else None
+        if any(_has(value, kind) for kind in ("choices", "taxonomy", "rating")) and not _has(value, "start"):
+            answers[str(result.get("from_name", "label"))] = labels_in(value)
+    return answers
 
 
 def label_studio_flat(columns: Columns) -> Questions | None:
@@ -67,12 +65,9 @@ def label_studio_flat(columns: Columns) -> Questions | None:
     questions: Questions = {}
     for name in columns.header or []:
         question = name.removesuffix(".choices")
-        cells = [
-            several or one
-            for several, one in zip(*_cells(columns, f"{question}.choices", question), strict=True)
-        ]
+        of_several, of_one, ids = _cells(columns, f"{question}.choices", question, "annotation_id")
+        cells = [several or one for several, one in zip(of_several, of_one, strict=True)]
         if question != name or any(value.startswith('{"choices"') for value in cells):
-            (ids,) = _cells(columns, "annotation_id")
             questions[question] = [
                 labels_in(parsed(value) or value) if done else None
                 for value, done in zip(cells, ids, strict=True)
@@ -102,8 +97,8 @@ def prodigy(columns: Columns) -> Questions | None:
 
 def _option_names(ids: list[Any], options: list[Any]) -> Labels | None:
     """An option that has a number for its id goes by its text."""
-    texts = {str(one["id"]): one["text"] for one in options if _has(one, "id") and _has(one, "text")}
-    return labels_in([texts.get(str(one), one) if str(one).isdigit() else one for one in ids])
+    texts = {str(item["id"]): item["text"] for item in options if _has(item, "id") and _has(item, "text")}
+    return labels_in([texts.get(str(key), key) if str(key).isdigit() else key for key in ids])
 
 
 def argilla(columns: Columns) -> Questions | None:
@@ -117,9 +112,8 @@ def argilla(columns: Columns) -> Questions | None:
         (records,) = _cells(columns, "status")
         values: list[Value] = []
         for given, state, record in zip(responses, states, records, strict=True):
-            kept = [
-                one for n, one in enumerate(given) if n >= len(state) or str(state[n]) not in NOT_ACCEPTED
-            ]
+            withdrawn = {n for n, word in enumerate(state) if str(word) in NOT_ACCEPTED}
+            kept = [response for n, response in enumerate(given) if n not in withdrawn]
             values.append(None if record == "pending" else agreed(map(_response, kept)))
         labels = [label for value in values for label in value or ()]
         if len(set(labels)) <= max(2, len(labels) * 0.8):  # Or it is a question with a written answer.

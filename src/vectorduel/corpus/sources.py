@@ -4,7 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -74,10 +74,7 @@ def open_table(
     source: Source, encoding: str | None, wanted: Collection[str], labelled: bool = False
 ) -> Iterator[Table]:
     """``wanted`` holds the columns that the user named. A ``labelled`` table is about to be read whole."""
-
-    def open_file(path: Path) -> AbstractContextManager[Table]:
-        return _open_file(path, encoding, wanted, labelled)
-
+    open_file = partial(_open_file, encoding=encoding, wanted=wanted, labelled=labelled)
     with naming(source), ExitStack() as stack:
         if not isinstance(source, str | os.PathLike):
             table = read_object(source)

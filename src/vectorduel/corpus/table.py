@@ -143,6 +143,11 @@ def at(cells: Sequence[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
 
 
+def size_of(row: Row) -> int:
+    """Roughly the bytes that a row takes in memory."""
+    return sum(map(len, row[1])) + 8 * len(row[1])
+
+
 def filled(cells: Iterable[str]) -> int:
     return sum(1 for value in cells if value.strip())
 

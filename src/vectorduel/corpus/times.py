@@ -42,6 +42,7 @@ def is_day_first(values: Sequence[str], column: str | int) -> bool:
 def read_times(
     values: Sequence[str], numbers: Sequence[int], column: str | int, day_first: bool
 ) -> list[float]:
+    """Read ISO 8601, numbers with ``/``, ``.`` or ``-``, English month names, or a plain number."""
     seconds: dict[str, float] = {}
     for number, value in zip(numbers, values, strict=True):
         try:

@@ -17,7 +17,8 @@ from vectorduel.corpus.limits import check_unpacked
 from vectorduel.corpus.table import listed
 from vectorduel.errors import InputError
 
-PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_DAMAGE = (OSError, EOFError, RuntimeError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def _zstandard(file: IO[bytes]) -> Any:
@@ -34,6 +35,11 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 
 
+def unpacked_name(path: Path) -> Path:
+    """``a.csv`` for ``a.csv.gz``."""
+    return Path(path.stem) if path.suffix.lower() in _PACKED_SUFFIXES else path
+
+
 def unpacked(path: Path, stack: ExitStack) -> tuple[IO[bytes], str]:
     """The file and its name or, if it is compressed, a temporary file of its content and the name of that."""
     file = stack.enter_context(path.open("rb"))
@@ -43,7 +49,7 @@ def unpacked(path: Path, stack: ExitStack) -> tuple[IO[bytes], str]:
         return file, path.name
     with _intact():
         if unpack:
-            packed, name = unpack(file), path.stem if path.suffix.lower() in PACKED_SUFFIXES else path.name
+            packed, name = unpack(file), unpacked_name(path).name
         else:
             archive = stack.enter_context(zipfile.ZipFile(file))
             if "xl/workbook.xml" in archive.namelist():
@@ -67,15 +73,7 @@ def unpacked(path: Path, stack: ExitStack) -> tuple[IO[bytes], str]:
 def _intact() -> Iterator[None]:
     try:
         yield
-    except (
-        OSError,
-        EOFError,
-        RuntimeError,
-        UnicodeError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"It cannot be unpacked ({error}). Save or download it again.") from error
 
 
