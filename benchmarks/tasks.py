@@ -15,13 +15,22 @@ from typing import Any
 import numpy as np
 
 from vectorduel import compare
+from vectorduel.api.comparing import model_of
 from vectorduel.api.result import Result
+from vectorduel.problem.splits import make_folds
+from vectorduel.recipes.config import load_config
+from vectorduel.search.exhaustive import exhaustive
+from vectorduel.search.plan import make_plan
+from vectorduel.steps import run_on_threads
+from vectorduel.verdict import collect, decide
 
 STANDARD = {"preset": "standard", "folds": 3}
 TERMS = {"candidates": ["ngrams+chars"], "holdout": 0.25, "sample": 6000}
+EMOTIONS = {"label": "labels", "multi_label": True}
 CASES: dict[str, dict[str, Any]] = {
     "tasks/clinc150": STANDARD,
-    "tasks/goemotions_multi": {**STANDARD, "label": "labels", "multi_label": True},
+    "tasks/goemotions_multi": {**STANDARD, **EMOTIONS},
+    "tasks/goemotions_multi:finetune": {"candidates": ["finetune(epochs=1):e5-small"], **EMOTIONS},
     "tasks/reuters90": {**STANDARD, "text": ["title", "body"], "label": "topics", "multi_label": True},
     **{
         f"corpora/{name}": TERMS
@@ -37,9 +46,23 @@ def calibration_error(result: Result, bins: int = 10) -> float:
     return float(np.abs(np.bincount(place, answers.confidence - answers.right)).sum() / len(place))
 
 
-def measure(path: Path, settings: dict[str, Any]) -> dict[str, Any]:
+def trained_once(path: Path, **settings: Any) -> Result:
+    """Its one candidate learns from nine tenths of the training rows, and its thresholds from the rest."""
+    config = load_config(**settings)
+    corpus = config.read(path)
+    plan = make_plan(corpus, config, fold=np.where(make_folds(corpus, 10, seed=0) == 0, 0, -1))
+    (trial,) = exhaustive(plan, run_on_threads)
+    verdict = decide(collect(plan, [trial]))
+    model = model_of(plan, verdict.recommended, trial)
+    raw, blank = model.scorer.read(plan.problem.cells(plan.problem.final.test))
+    answers = model.calibration.margins(raw), model.calibration.confidence(raw, blank)
+    return Result(verdict.with_held_out(*answers), model)
+
+
+def measure(data: Path, case: str, budget: float | None) -> dict[str, Any]:
+    name, _, fine_tuned = case.partition(":")
     start = time.process_time()
-    result = compare(path, **settings)
+    result = (trained_once if fine_tuned else compare)(data / f"{name}.csv.gz", **CASES[case], budget=budget)
     print(result.leaderboard.drop(columns=["reason"]).to_string(), flush=True)
     return {
         "model": result.verdict.recommended.name,
@@ -60,9 +83,7 @@ def main() -> None:
     figures = json.loads(arguments.out.read_text()) if arguments.out.exists() else {}
     for name in arguments.cases.split(","):
         if name not in figures:
-            figures[name] = measure(
-                arguments.data / f"{name}.csv.gz", CASES[name] | {"budget": arguments.budget}
-            )
+            figures[name] = measure(arguments.data, name, arguments.budget)
             arguments.out.write_text(json.dumps(figures, indent=1))
         print(name, figures[name], flush=True)
 
