@@ -10,12 +10,14 @@ from prefect.states import Completed, State
 
 from vectorduel.api.evaluating import evaluate_into
 from vectorduel.errors import InputError
+from vectorduel.flows.form import naming_parameters
 from vectorduel.monitoring.showing import as_markdown
 from vectorduel.tracking import check_model_name
 from vectorduel.tracking.registry import CHAMPION
 
 
 @flow(name="monitor", persist_result=False)
+@naming_parameters()
 def monitor_flow(
     name: str,
     data: str,

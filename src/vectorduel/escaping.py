@@ -1,5 +1,6 @@
-"""Users' text, made to stay text in a terminal and in Markdown."""
+"""Users' text, made to stay text in a terminal, in Markdown and in a notebook, and cleared of passwords."""
 
+import html
 import re
 
 
@@ -11,3 +12,14 @@ def for_terminal(text: str) -> str:
 def for_markdown(text: str) -> str:
     """On one line, for a table's cell or the middle of a sentence. ``a_b`` and ``< 1`` need no escape."""
     return re.sub(r"[\\`*\[\]|&~$#]|<(?! )|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+
+
+def in_a_frame(page: str) -> str:
+    """A whole HTML page for a notebook, so that neither one's style touches the other."""
+    style = "width: 100%; height: 720px; border: 0"
+    return f'<iframe sandbox srcdoc="{html.escape(page)}" style="{style}"></iframe>'
+
+
+def without_password(text: str) -> str:
+    """Without the user and password of any URL in it."""
+    return re.sub(r"://[^/\s]*@", "://", text)

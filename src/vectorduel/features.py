@@ -27,10 +27,6 @@ class Features:
     def shape(self) -> tuple[int, int]:
         return self.parts[0].shape[0], sum(part.shape[1] for part in self.parts)
 
-    @property
-    def stored_values(self) -> int:
-        return sum(part.data.size if sparse.issparse(part) else part.size for part in self.parts)
-
     def __getitem__(self, rows: np.ndarray) -> "Features":
         return Features(tuple(_take(part, rows) for part in self.parts))
 

@@ -73,7 +73,7 @@ def test_an_obstacle_is_named_exactly_when_the_fit_fails(name, is_sparse, signed
     X = features.matrix() - np.float32(signed)
     first = sparse.csr_array(X) if is_sparse else X
     features = Features((first, sparse.bsr_array(X, blocksize=(1, 3))))
-    if obstacle(name, rows=60, columns=12, stored_values=720, sparse=is_sparse, signed=signed, n_classes=2):
+    if obstacle(name, limits.Size(60, 12, stored_values=720, sparse=is_sparse, signed=signed, n_classes=2)):
         with pytest.raises((ValueError, TypeError), match=r"Negative|[Ss]parse"):
             fitted(name, features, y)
     else:
@@ -82,9 +82,9 @@ def test_an_obstacle_is_named_exactly_when_the_fit_fails(name, is_sparse, signed
 
 def test_only_our_solvers_fit_wide_block_sparse_features_in_4_gb(monkeypatch):
     monkeypatch.setattr(limits, "total_memory", lambda: 4 * 10**9)
-    size = {"rows": 17_000, "columns": 60_000, "stored_values": 250_000_000, "n_classes": 20}
-    assert not any(obstacle(name, **size, sparse=False, signed=True) for name in ("svm", "logreg", "ridge"))
-    assert "there are 4.0 GB" in obstacle("linearsvc", **size, sparse=False, signed=True)
+    size = limits.Size(17_000, 60_000, stored_values=250_000_000, sparse=False, signed=True, n_classes=20)
+    assert not any(obstacle(name, size) for name in ("svm", "logreg", "ridge"))
+    assert "there are 4.0 GB" in obstacle("linearsvc", size)
 
 
 class FirstColumns(ClassifierMixin, BaseEstimator):

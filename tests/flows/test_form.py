@@ -7,6 +7,7 @@ import pytest
 
 from vectorduel.errors import InputError
 from vectorduel.flows.compare import compare_flow, retrain_flow
+from vectorduel.flows.study import study_flow
 from vectorduel.problem.label_metrics import METRICS
 from vectorduel.recipes.config import Config
 from vectorduel.recipes.presets import PRESETS
@@ -29,3 +30,5 @@ def test_errors_name_the_forms_fields(tickets_csv):
         compare_flow.fn(["a.csv", "b.csv"], register_as="router")
     with pytest.raises(InputError, match="Choose another `out`"):
         retrain_flow.fn(str(tickets_csv), "router", Config(candidates=["tfidf"]), out=str(tickets_csv))
+    with pytest.raises(InputError, match="in a `config` file"):
+        study_flow.fn("vlac", folder="corpora")

@@ -1,6 +1,5 @@
 """Judging a shipped model on new rows."""
 
-import html
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +15,7 @@ from vectorduel.corpus.batches import read_batches, read_whole_batches
 from vectorduel.corpus.corpus import Corpus
 from vectorduel.corpus.objects import is_column
 from vectorduel.errors import InputError
+from vectorduel.escaping import in_a_frame
 from vectorduel.files import atomic
 from vectorduel.model.model import Model
 from vectorduel.monitoring.evaluation import Findings
@@ -51,8 +51,7 @@ class Evaluation(Findings):
     def _repr_html_(self) -> str:
         from vectorduel.monitoring.showing import as_page
 
-        page = html.escape(as_page(self))
-        return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 720px; border: 0"></iframe>'
+        return in_a_frame(as_page(self))
 
 
 def evaluate(

@@ -1,6 +1,5 @@
 """What a comparison hands over."""
 
-import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from vectorduel.corpus import audit
+from vectorduel.escaping import in_a_frame
 from vectorduel.model.model import Model
 from vectorduel.model.overview import describe_concepts
 from vectorduel.output import locked, replacing
@@ -68,11 +68,9 @@ class Result:
         return repr(self.verdict)
 
     def _repr_html_(self) -> str:
-        """In a frame, so that neither its style nor the notebook's touches the other."""
         from vectorduel.report.pages import report_page
 
-        page = html.escape(report_page(self.verdict, self._concepts))
-        return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 720px; border: 0"></iframe>'
+        return in_a_frame(report_page(self.verdict, self._concepts))
 
     @cached_property
     def _concepts(self) -> list[dict[str, Any]]:

@@ -32,21 +32,19 @@ class Size:
         return self.n_classes if self.n_classes > 2 else 1
 
 
-def obstacle(
-    name: str, *, rows: int, columns: int, stored_values: int, sparse: bool, signed: bool, n_classes: int
-) -> str | None:
+def obstacle(name: str, size: Size) -> str | None:
     """Why classifier ``name`` cannot be fitted on such features, or ``None``."""
     lookup(name)
-    if name == "naivebayes" and signed:
+    if name == "naivebayes" and size.signed:
         return "Naive Bayes needs features that are never negative, such as bow or tfidf."
-    if name == "histboost" and sparse:
+    if name == "histboost" and size.sparse:
         return "Histogram boosting needs dense features, such as lsa or mean."
-    needed = bytes_to_fit(name, Size(rows, columns, stored_values, sparse, signed, n_classes))
+    needed = bytes_to_fit(name, size)
     available = total_memory()
     if needed > available:
         return (
-            f"{name} would need about {needed / 1e9:.1f} GB for {rows:,} rows by {columns:,} columns, and "
-            f"there are {available / 1e9:.1f} GB. Use fewer rows or columns"
+            f"{name} would need about {needed / 1e9:.1f} GB for {size.rows:,} rows by {size.columns:,} "
+            f"columns, and there are {available / 1e9:.1f} GB. Use fewer rows or columns"
             + ("." if name == "svm" else ", or svm, which needs least.")
         )
     return None

@@ -37,7 +37,7 @@ class Splitter:
         # From version 1.0, a tokenizer is compiled before use.
         self.tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         self.reading = reading
-        bare, framed = self._pieces("a"), self.tokenizer.encode("a").ids  # type: ignore[union-attr, unused-ignore]
+        bare, framed = self._pieces("a"), self.tokenizer.encode("a").ids
         at = framed.index(bare[0])
         self.before, self.after = framed[:at], framed[at + len(bare) :]
         self.prompt_length = len(self._pieces(reading.prompt))

@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from vectorduel.finetuning.settings import Examples
+from vectorduel.model.layers import LEAST_SCALE
 
 _SMOOTHING = 0.1  # Without it, the head fits a few examples at once, and leaves the encoder nothing to learn.
-_LEAST_SCALE = 0.05  # Of the median column's. Scaling up one that hardly varies would give rounding noise.
 
 
 class Head:
@@ -23,7 +23,7 @@ class Head:
         """``sample`` holds pooled texts, from before any training."""
         labels, classes, balanced = examples.labels, examples.classes, examples.balanced
         device, spread = sample.device, sample.std(0)
-        self.mean, self.scale = sample.mean(0), spread.clamp(_LEAST_SCALE * spread.median().item() or 1.0)
+        self.mean, self.scale = sample.mean(0), spread.clamp(LEAST_SCALE * spread.median().item() or 1.0)
         self._gain = math.sqrt(sample.shape[1])  # Brings a row's entries back to a size of about 1.
         self._several = labels.ndim == 2
         self._labels = torch.tensor(labels, dtype=torch.float32 if self._several else torch.int64).to(device)

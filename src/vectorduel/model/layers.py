@@ -10,6 +10,9 @@ from vectorduel.features import Features, unit_rows
 from vectorduel.model.representation import Representation
 from vectorduel.text import Documents
 
+LEAST_SCALE = 0.05
+"""Of the columns' median. Some columns hardly vary, and scaling them up would give only rounding noise."""
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Layers(Representation):

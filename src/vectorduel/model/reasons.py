@@ -14,11 +14,11 @@ from vectorduel.problem.calibration import Calibration
 from vectorduel.problem.target import Target
 from vectorduel.problem.thresholds import Thresholds
 from vectorduel.text import Documents
+from vectorduel.text.tokenizer import UNSPACED
 
-_UNSPACED = r"\p{Han}\p{Hiragana}"
 _LETTER = r"\p{L}\p{N}\p{M}\u200c\u200d"
 # Signs count as words too: an encoder or a character model may well go by "?" or an emoji.
-_WORD = regex.compile(rf"(?V1)[{_UNSPACED}]|[[{_LETTER}]--[{_UNSPACED}]]+|[^\s{_LETTER}]+")
+_WORD = regex.compile(rf"(?V1)[{UNSPACED}]|[[{_LETTER}]--[{UNSPACED}]]+|[^\s{_LETTER}]+")
 _SAMPLES = 512
 _MOST_SAMPLES = 2048
 
@@ -75,7 +75,7 @@ def _split_exactly(parts: Sequence[Terms], text: str, weights: np.ndarray) -> di
     start = 0
     for part in parts:
         own = weights[start : (start := start + len(part.vocabulary))]
-        if part.characters and regex.search(f"[{_UNSPACED}]", text):
+        if part.characters and regex.search(f"[{UNSPACED}]", text):
             # Without spaces a "word" is a whole sentence, so the runs of characters themselves say more.
             row = part.features(Documents([text])).parts[0]
             items = zip(part.vocabulary.words[row.indices], row.data * own[row.indices], strict=True)
@@ -130,7 +130,7 @@ def _remove(text: str, words: set[str]) -> str:
     def replacement(match: regex.Match[str]) -> str:
         if match[0].lower() not in words:
             return match[0]
-        return "" if regex.match(f"[{_UNSPACED}]", match[0]) else " "  # Its neighbours must not join.
+        return "" if regex.match(f"[{UNSPACED}]", match[0]) else " "  # Its neighbours must not join.
 
     return _WORD.sub(replacement, text)
 

@@ -11,6 +11,7 @@ from rich.text import Text
 from vectorduel.escaping import for_markdown, for_terminal
 from vectorduel.monitoring.drift import UNFAMILIAR, Change, Drift
 from vectorduel.monitoring.evaluation import Findings
+from vectorduel.verdict.wording import p_value, points
 
 _BRIEF_ROWS, _BRIEF_TEXT, _PAGE_TEXT = 8, 100, 400
 
@@ -86,8 +87,8 @@ def _score_tables(found: Findings, text_length: int) -> list[Table]:
             [
                 (
                     found.metric_names[name],
-                    _points(at.score),
-                    f"{_points(at.ci_low)} to {_points(at.ci_high)}",
+                    points(at.score),
+                    f"{points(at.ci_low)} to {points(at.ci_high)}",
                 )
                 for name, at in found.metrics.items()
             ],
@@ -101,22 +102,22 @@ def _score_tables(found: Findings, text_length: int) -> list[Table]:
                 (
                     row["label"],
                     f"{row['texts']:,}",
-                    *(_points(row[key]) for key in ("precision", "recall", "f1")),
+                    *(points(row[key]) for key in ("precision", "recall", "f1")),
                 )
                 for row in found.classes
             ],
         ),
         Table(
             "Calibration",
-            f"Confidence should equal {right}. It is off by {_points(found.calibration['error'])} points.",
+            f"Confidence should equal {right}. It is off by {points(found.calibration['error'])} points.",
             ("confidence", "texts", "mean confidence", right),
             (False, True, True, True),
             [
                 (
                     f"{row['from']:.1f} to {row['from'] + 0.1:.1f}",
                     f"{row['texts']:,}",
-                    _points(row["confidence"]),
-                    _points(row["accuracy"]),
+                    points(row["confidence"]),
+                    points(row["accuracy"]),
                 )
                 for row in found.calibration["bins"]
             ],
@@ -128,7 +129,7 @@ def _score_tables(found: Findings, text_length: int) -> list[Table]:
             ("least confidence", "kept", f"{right} of those"),
             (False, True, True),
             [
-                (f"{row['min_confidence']:.2f}", f"{row['kept']:.1%}", _points(row["accuracy"]))
+                (f"{row['min_confidence']:.2f}", f"{row['kept']:.1%}", points(row["accuracy"]))
                 for row in found.coverage
             ],
             brief=False,
@@ -173,7 +174,7 @@ def _drift_tables(drift: Drift, text_length: int) -> list[Table]:
             ("check", "texts affected", "p", "alarm"),
             (False, True, True, False),
             [
-                (name, f"{check.size:.1%}", _p_value(check.p_value), "yes" if check.alarm else "no")
+                (name, f"{check.size:.1%}", p_value(check.p_value), "yes" if check.alarm else "no")
                 for name, check in checks.items()
             ],
         ),
@@ -193,14 +194,6 @@ def _drift_tables(drift: Drift, text_length: int) -> list[Table]:
             drift.alarm,
         ),
     ]
-
-
-def _points(share: float) -> str:
-    return f"{100 * share:.1f}"
-
-
-def _p_value(value: float) -> str:
-    return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def _start(text: str, length: int) -> str:

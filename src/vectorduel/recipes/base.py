@@ -31,11 +31,9 @@ class Recipe(ABC):
         """The recipes to try in its place, if it can read these columns in several ways."""
         return [self]
 
+    @abstractmethod
     def effort(self, data: TrainingData, split: Split) -> Effort:
-        """What a trial will take. Unless a recipe knows better, as much as fine-tuning a small encoder."""
-        return Effort(
-            fitting=4e-3 * len(split.train) * min(1.4 * data.words_per_text + 4, 256), memory=2 * 10**9
-        )
+        """What a trial will take."""
 
     @abstractmethod
     def obstacle(self, data: TrainingData) -> str | None:

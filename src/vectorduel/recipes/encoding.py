@@ -40,7 +40,7 @@ def encoding_step(store: Store, analysis: Analysis[Any], texts: Given) -> Step:
         known = store.get(Given(None, name).key)
         if known and (step := _chunk_step(analysis, Given(known.value, name), "encode texts")).key in store:
             used = [missing.pop(number) for number in hashes.tolist() if number in missing]
-            step.share = sum(map(len, used)) / max(1, sum(map(len, known.value)))  # type: ignore[attr-defined, unused-ignore]
+            step.share = sum(map(len, used)) / max(1, sum(map(len, known.value)))
             chunks.append(step)
 
     new = {digest(json.dumps(chunk)): chunk for chunk in _cut(list(missing.values()))}

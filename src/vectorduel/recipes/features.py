@@ -50,7 +50,7 @@ class FeaturesAndHead(Recipe):
 
     def obstacle(self, data: TrainingData) -> str | None:
         for size in self._sizes(data, len(data.problem.final.train)):
-            if self.kind and (reason := obstacle(self.kind, **vars(size))):
+            if self.kind and (reason := obstacle(self.kind, size)):
                 return reason
         return None
 

@@ -32,10 +32,10 @@ from vectorduel.steps import Call, Step
 from vectorduel.text import Documents
 from vectorduel.vectorizers import METHODS
 from vectorduel.vectorizers.names import join_candidate, split_candidate
+from vectorduel.vectorizers.registry import DEFAULT_ENCODER
 
 FINETUNE = "finetune"
 _HEAD = "linear"
-_DEFAULT_ENCODER = "e5-small"
 
 
 def fine_tunings(candidate: str, config: Config) -> Iterator["FineTuning"]:
@@ -47,7 +47,7 @@ def fine_tunings(candidate: str, config: Config) -> Iterator["FineTuning"]:
         raise InputError(f"{FINETUNE} trains its own head, so it cannot be joined with +: {candidate}.")
     if FINETUNE in (config.tune or {}):
         raise InputError(f"Each setting of {FINETUNE} takes a training, so list them under sweep, not tune.")
-    term, source = parts[0][0], parts[0][1] or _DEFAULT_ENCODER
+    term, source = parts[0][0], parts[0][1] or DEFAULT_ENCODER
     sweep = {
         key: values for key, values in config.sweep.get(FINETUNE, {}).items() if key not in term.settings
     }

@@ -7,7 +7,7 @@ import numpy as np
 from vectorduel.problem.target import SeveralLabels
 from vectorduel.verdict import Comparison, Pairing, Verdict
 from vectorduel.verdict.choice import Estimate
-from vectorduel.verdict.wording import amount
+from vectorduel.verdict.wording import amount, points
 
 PROTOCOLS = {"strict": "strict protocol", "published": "protocol as published"}
 
@@ -105,7 +105,3 @@ def causes(comparison: Comparison) -> dict[tuple[str, str], list[str]]:
         cause: [f"{candidate} with {', '.join(classifiers)}" for candidate, classifiers in named.items()]
         for cause, named in found.items()
     }
-
-
-def points(share: float) -> str:
-    return f"{100 * share:z.1f}" if np.isfinite(share) else "n/a"

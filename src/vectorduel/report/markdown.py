@@ -2,8 +2,9 @@
 
 from vectorduel.corpus import audit
 from vectorduel.escaping import for_markdown
-from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows, points
+from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.verdict import Verdict
+from vectorduel.verdict.wording import points
 
 
 def leaderboard_markdown(verdict: Verdict) -> str:

@@ -8,10 +8,10 @@ from rich.table import Table
 from rich.text import Text
 
 from vectorduel.escaping import for_terminal
-from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows, points
+from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.report.summary import summarise
 from vectorduel.verdict import Comparison, Verdict
-from vectorduel.verdict.wording import some
+from vectorduel.verdict.wording import points, some
 
 MOST_ROWS, MOST_STOPS = 25, 4
 MARKS = {"best": "=", "tied": "=", "worse": " ", "stopped": "x"}

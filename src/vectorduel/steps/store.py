@@ -17,6 +17,7 @@ from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 from vectorduel.errors import InputError
+from vectorduel.escaping import without_password
 from vectorduel.files import home, make_state_folder
 from vectorduel.source import digest
 from vectorduel.steps import packing
@@ -136,7 +137,7 @@ class Store:
 
     @property
     def _shown(self) -> str:
-        return re.sub(r"://[^/\s]*@", "://", self.location)
+        return without_password(self.location)
 
     @contextmanager
     def _explained(self, doing: str) -> Iterator[None]:

@@ -62,10 +62,6 @@ def beside(ours: float, papers: float, form: str = ".2f") -> str:
     return first if pd.isna(papers) else f"{first} ({papers:{form}})"
 
 
-def p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
 def claim_for_study(out: Path) -> None:
     claim(out, _LISTING, None)
 

@@ -9,7 +9,8 @@ from vectorduel.report import critical_difference
 from vectorduel.stats.ranking import rank_across
 from vectorduel.studies import sparse_victory_figures as figures
 from vectorduel.studies.config import Arm, SparseVictoryStudy
-from vectorduel.studies.page import Page, beside, p_value, paper_figures
+from vectorduel.studies.page import Page, beside, paper_figures
+from vectorduel.verdict.wording import p_value
 
 _METRICS = {"macro_precision": "precision", "macro_recall": "recall", "accuracy": "accuracy"}
 _SIZES = {"under 10K rows": 0, "10K to 50K rows": 10_000, "over 50K rows": 50_001}

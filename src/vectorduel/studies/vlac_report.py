@@ -10,8 +10,9 @@ from vectorduel.corpus.table import counted
 from vectorduel.problem.metrics import score
 from vectorduel.studies import vlac_figures
 from vectorduel.studies.config import VlacStudy
-from vectorduel.studies.page import Page, beside, p_value, paper_figures
+from vectorduel.studies.page import Page, beside, paper_figures
 from vectorduel.studies.vlac import LAYERS, RECIPE, TFIDF, WITHOUT_VLAC, Measured, alone, with_tfidf
+from vectorduel.verdict.wording import p_value
 
 MOST_CONCEPTS = 30
 """The paper stops here."""

@@ -17,10 +17,10 @@ from vectorduel.text.language import OWN_STOP_WORDS, STOP_WORD_LANGUAGES, stop_w
 
 # Han and hiragana are written without spaces, so each character is a token. Elsewhere a token is a run of
 # letters and digits with their combining marks, and with the joiners that Persian and Indic words contain.
-_UNSPACED = r"\p{Han}\p{Hiragana}"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]]"
 _TOKEN = regex.compile(
-    rf"(?V1)[{_UNSPACED}]\p{{M}}*|{_LETTER}(?:[{_LETTER}\p{{M}}]+|[\u200c\u200d](?=\p{{L}}))*"
+    rf"(?V1)[{UNSPACED}]\p{{M}}*|{_LETTER}(?:[{_LETTER}\p{{M}}]+|[\u200c\u200d](?=\p{{L}}))*"
 )
 _ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
 

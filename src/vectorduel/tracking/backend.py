@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-import re
 import sqlite3
 import uuid
 from collections.abc import Iterator
@@ -23,6 +22,7 @@ from mlflow.utils.rest_utils import http_request, verify_rest_response
 from mlflow.utils.uri import is_databricks_uri
 
 from vectorduel.errors import InputError, Unavailable
+from vectorduel.escaping import without_password
 from vectorduel.files import home
 from vectorduel.tracking.database import DEFAULT_DATABASE, ROOT_TAG, artifact_root, prepare, sqlite_uri
 
@@ -182,7 +182,3 @@ def unless_it_exists() -> Iterator[None]:
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-
-
-def without_password(text: str) -> str:
-    return re.sub(r"://[^/\s]*@", "://", text)

@@ -11,7 +11,7 @@ import pandas as pd
 from mlflow.entities import Dataset, DatasetInput, InputTag, Param
 
 from vectorduel.corpus import Corpus
-from vectorduel.tracking.backend import without_password
+from vectorduel.escaping import without_password
 from vectorduel.verdict import Comparison, Pairing, Verdict
 
 Measure = tuple[str, float, int]

@@ -15,11 +15,12 @@ from mlflow.utils.git_utils import get_git_commit
 
 from vectorduel import __version__
 from vectorduel.classifiers import CLASSIFIERS, make_classifier
+from vectorduel.escaping import without_password
 from vectorduel.model.model import Model
 from vectorduel.search.trials import Failure
 from vectorduel.source import all_modules, code_digest
 from vectorduel.tracking import measures
-from vectorduel.tracking.backend import Backend, without_password
+from vectorduel.tracking.backend import Backend
 from vectorduel.tracking.liveness import OWNER_TAG, mark_dead_runs, owning_runs
 from vectorduel.tracking.models import save_model
 from vectorduel.verdict import Comparison, Pairing, Verdict

@@ -6,12 +6,9 @@ import numpy as np
 
 from vectorduel.embeddings.sources import load_layers
 from vectorduel.embeddings.transformer import TextEncoding, Transformer
-from vectorduel.model.layers import Layers, layer_means
+from vectorduel.model.layers import LEAST_SCALE, Layers, layer_means
 from vectorduel.text import Analysis, Documents
 from vectorduel.vectorizers.base import Fitting, OutputSize, Vectorizer, no_vocabulary
-
-_LEAST_SCALE = 0.05
-"""Of the columns' median. Some columns hardly vary, and scaling them up would give only rounding noise."""
 
 
 class PooledLayers(Vectorizer):
@@ -44,16 +41,11 @@ class PooledLayers(Vectorizer):
         return fitting.step("vectorize", "fit PooledLayers", _learn, load_layers(self.embeddings), documents)
 
 
-def standardised(encoder: Transformer, means: np.ndarray) -> Layers:
-    """The representation for training texts that have these layer ``means``. Empty texts do not count."""
-    means = means[means.any(axis=1)].astype(np.float32)
-    mean, spread = means.mean(axis=0, dtype=np.float64), means.std(axis=0, dtype=np.float64)
-    scale = np.maximum(spread, _LEAST_SCALE * np.median(spread) or 1.0)
-    return Layers(encoder=encoder, mean=mean.astype(np.float32), scale=scale.astype(np.float32))
-
-
 def _learn(encoder: Transformer, documents: Documents) -> Layers:
     means = layer_means(encoder, documents)
-    if not means.any():
+    means = means[means.any(axis=1)].astype(np.float32)  # Empty texts do not count.
+    if not len(means):
         raise no_vocabulary(documents)
-    return standardised(encoder, means)
+    mean, spread = means.mean(axis=0, dtype=np.float64), means.std(axis=0, dtype=np.float64)
+    scale = np.maximum(spread, LEAST_SCALE * np.median(spread) or 1.0)
+    return Layers(encoder=encoder, mean=mean.astype(np.float32), scale=scale.astype(np.float32))

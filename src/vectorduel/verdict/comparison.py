@@ -11,7 +11,6 @@ import pandas as pd
 from vectorduel.corpus.corpus import Corpus
 from vectorduel.errors import InputError
 from vectorduel.problem.problem import Problem, Protocol
-from vectorduel.problem.splits import find_units
 from vectorduel.problem.target import Target
 from vectorduel.search.trials import Failure
 from vectorduel.stats.evidence import Evidence, Standing
@@ -194,19 +193,7 @@ class Comparison:
 
     def units(self, rows: np.ndarray) -> np.ndarray:
         """A number for each of these rows, which copies of a text and members of a group share."""
-        return self._unit[rows]
-
-    @cached_property
-    def _unit(self) -> np.ndarray:
-        """Held-out rows are numbered apart, so that they link no others."""
-        unit, held_out = (
-            np.empty(len(self.y), np.intp),
-            np.isin(np.arange(len(self.y)), self.problem.final.test),
-        )
-        for rows in (np.flatnonzero(~held_out), np.flatnonzero(held_out)):
-            if len(rows):
-                unit[rows] = find_units(self.corpus.take(rows.tolist()))
-        return unit
+        return self.problem.unit[rows]
 
     @cached_property
     def _by_fold(self) -> dict[Pairing, dict[int, dict[str, float]]]:

@@ -9,6 +9,14 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
 
 
+def points(share: float) -> str:
+    return f"{100 * share:z.1f}" if np.isfinite(share) else "n/a"
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def amount(value: float) -> str:
     """Two significant digits, or all those before the point."""
     if value >= 10:
