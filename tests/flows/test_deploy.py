@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 import shutil
 import signal
 from importlib.resources import files
@@ -13,6 +14,7 @@ from vectorduel.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("deploy")
 
+GUIDE = Path(__file__).parents[2] / "docs" / "prefect.md"
 STUDY = """
 datasets: {r8: null, own: {source: tickets.csv}}
 embeddings: {"Self: W2V": "word2vec(dim=8,epochs=5)"}
@@ -81,6 +83,10 @@ def test_a_real_server_and_worker_run_every_deployment(
         assert "tfidf" in artifact.data and f"/runs/{tracked.id})" in artifact.data
         kinds = {"preprocess", "embed", "concepts", "vectorize", "measure", "classify", "refit"}
         deploy.wait_until(lambda: {task.task_key for task in client.read_task_runs()} == kinds, every=1)
+
+        (command,) = re.findall("^prefect deployment run .*", GUIDE.read_text(), re.MULTILINE)
+        start("-m", *shlex.split(command), PREFECT_API_URL=url).finish()
+        assert set(pd.read_csv("results/leaderboard.csv")["candidate"]) == {"tfidf"}
 
         run("retrain", data="tickets.csv", name="tickets", config=settings | {"candidates": ["tfidf"]})
         run("predict", model="models:/tickets@champion", data="tickets.csv", out="labelled.csv")

@@ -14,7 +14,7 @@ import pytest
 from vectorduel import compare, load_model
 
 ADDRESSES = {"head": "10.0.0.1", "storage": "10.0.0.2", "worker1": "10.0.0.3", "worker2": "10.0.0.4"}
-SCHEDULER = "tcp://10.0.0.1:8786"
+GUIDE = (Path(__file__).parents[2] / "docs" / "scaling.md").read_text().splitlines()
 ENVIRONMENT = {
     "AWS_ENDPOINT_URL": "http://10.0.0.2:8333",
     "AWS_ACCESS_KEY_ID": "made-up",
@@ -39,6 +39,12 @@ import time
 from vectorduel.recipes.tuning import Training
 Training.fit = lambda *_: (print("hanging", flush=True), time.sleep(3600))
 """
+
+
+def documented(start):
+    """The guide's command that starts so."""
+    (line,) = (line for line in GUIDE if line.startswith(start))
+    return line
 
 
 @pytest.fixture
@@ -110,9 +116,8 @@ def test_hosts_that_share_only_an_s3_store_and_lose_a_worker_score_as_threads_do
     def head_sockets():
         return subprocess.check_output(["ss", "--net", namespaces["head"], "-atn"], text=True)
 
-    weed = "server -ip=10.0.0.2 -dir=. -s3 -master.peers=none -master.volumeSizeLimitMB=64 -volume.max=32"
-    storage = on("storage", shutil.which("weed"), *weed.split())
-    prefect = python("head", "prefect server start --host 10.0.0.1 --no-ui --no-services --analytics-off")
+    storage = on("storage", shutil.which("weed"), *documented("weed").split()[1:])
+    prefect = python("head", documented("prefect server"))
     shutil.copy(empty_database, "team.db")
     mlflow = python(
         "head",
@@ -120,10 +125,11 @@ def test_hosts_that_share_only_an_s3_store_and_lose_a_worker_score_as_threads_do
         "--artifacts-destination=s3://team/mlflow",
         MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
     )
-    python("head", "dask scheduler --host 10.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:8787")
-    worker = f"dask worker {SCHEDULER} --nthreads 1 --no-nanny --no-dashboard"
-    doomed = python("worker1", worker, "--preload", HANG_IN_A_CLASSIFIER, VECTORDUEL_HOME="own")
-    survivor = python("worker2", worker, VECTORDUEL_HOME="own")
+    python("head", documented("dask scheduler"))
+    worker = documented("VECTORDUEL_THREADS=1 dask worker").partition(" ")[2]
+    own = {"VECTORDUEL_THREADS": "1", "VECTORDUEL_HOME": "own"}
+    doomed = python("worker1", worker, "--preload", HANG_IN_A_CLASSIFIER, **own)
+    survivor = python("worker2", worker, **own)
 
     settings = {
         "candidates": f"tfidf,vlac(n_concepts=3):word2vec,{pretrained}",
@@ -139,10 +145,13 @@ def test_hosts_that_share_only_an_s3_store_and_lose_a_worker_score_as_threads_do
     for process, address in ((doomed, "10.0.0.3:"), (survivor, "10.0.0.4:")):
         process.wait_until(lambda address=address: address in head_sockets(), every=0.5)
 
-    servers = {"PREFECT_API_URL": "http://10.0.0.1:4200/api", "MLFLOW_TRACKING_URI": "http://127.0.0.1:5000"}
+    servers = {
+        "PREFECT_API_URL": documented("export").partition("=")[2],
+        "MLFLOW_TRACKING_URI": "http://127.0.0.1:5000",
+    }
     flags = [f"--{name}={value}" for name, value in settings.items()]
-    command = f"vectorduel compare --dask {SCHEDULER} --store s3://team/store"
-    run = python("head", command, tickets_csv, *flags, **servers)
+    shutil.copy(tickets_csv, "tickets.csv")
+    run = python("head", documented("vectorduel compare"), *flags, **servers)
     run.wait_until(lambda: "hanging" in doomed.output)
     doomed.stop(signal.SIGKILL)
     output = run.finish()

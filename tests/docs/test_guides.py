@@ -1,0 +1,136 @@
+"""The guides' commands and snippets, run as they are written, on made-up tickets."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from vectorduel import compare, load_model
+from vectorduel.embeddings.sources import ENCODERS, PRETRAINED
+
+ROOT = Path(__file__).parents[2]
+FOLLOWED = {
+    "here": "dvc embeddings finetuning input limits methods models monitoring performance",
+    "test_manual.py": "python tutorial",
+    "tests/flows": "prefect scaling",
+}
+
+pytestmark = pytest.mark.slow
+
+
+def test_no_page_has_a_snippet_that_no_test_runs():
+    pages = (page for page in (ROOT / "docs").glob("*.md") if re.search("```(sh|python)", page.read_text()))
+    assert {page.stem for page in pages} == set(" ".join(FOLLOWED.values()).split())
+
+
+@pytest.fixture
+def later(tickets):
+    """The same tickets in other words, so that a model has not seen them."""
+    return pd.DataFrame({"text": [f"{text} soon" for text in tickets.texts], "label": tickets.labels})
+
+
+@pytest.fixture
+def results(reader):
+    compare("tickets.csv", candidates=["tfidf"], classifiers=["svm"]).save("results")
+
+
+@pytest.fixture
+def small_encoder(tiny, monkeypatch):
+    """A toy with random weights goes by the name e5-small, so that nothing is downloaded."""
+    toy = replace(ENCODERS["e5-small"], source=str(tiny()), reading={})
+    monkeypatch.setitem(ENCODERS, "e5-small", toy)
+    monkeypatch.setitem(PRETRAINED, "e5-small", toy)
+
+
+@pytest.fixture
+def dvc_project(reader, later, monkeypatch):
+    """A clone's pipeline in a folder of its own, with tickets for its data, and without the study."""
+    later.to_csv("all-mail.csv", index=False)
+    Path("project/data").mkdir(parents=True)
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", os.path.abspath("site"))
+    monkeypatch.chdir("project")
+    shutil.copytree(ROOT / ".dvc", ".dvc", ignore=shutil.ignore_patterns("cache", "tmp"))
+    for name in ("params.yaml", "datasets.yaml", ".gitignore"):
+        shutil.copy(ROOT / name, name)
+    pipeline = yaml.safe_load((ROOT / "dvc.yaml").read_text())
+    del pipeline["stages"]["study"], pipeline["metrics"][1:]
+    for stage in pipeline["stages"].values():
+        needs = stage.get("do", stage)["deps"]
+        needs[:] = [need for need in needs if not need.startswith(("src", "flows"))]
+    Path("dvc.yaml").write_text(yaml.safe_dump(pipeline, sort_keys=False))
+    shutil.copy("../tickets.csv", "data/r8.csv")
+    shutil.copy("../all-mail.csv", "data/20ng.csv")
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+    subprocess.run(
+        "git init -q && dvc add -q data && git add . && git commit -qm Start", shell=True, check=True
+    )
+
+
+def leaderboard():
+    return pd.read_csv("results/leaderboard.csv")
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_shipping_a_model(reader, results, later, capsys):
+    later[["text"]].to_csv("new.csv", index=False)
+    reader.follow("docs/models.md")
+    assert (pd.read_csv("labelled.csv")["prediction"] == later["label"]).mean() > 0.9
+    assert json.loads(reader.output_of("curl"))["predictions"][0]["prediction"] == "delivery"
+    assert "delivery" in capsys.readouterr().out
+    assert load_model("models:/router@champion").candidate == "tfidf"
+
+
+def test_watching_a_model(reader, results, later):
+    later.assign(old_rules="billing").to_csv("march.csv", index=False)
+    later[["text"]].to_csv("unlabelled.csv", index=False)
+    reader.follow("docs/monitoring.md")
+    found = json.loads(Path("evaluation/evaluation.json").read_text())
+    assert found["scored"] == len(later) and found["against"]["ci_low"] > 0
+    assert set(pd.read_csv("labelled/round-2.csv")["text"]) <= set(later["text"])
+
+
+def test_methods_a_budget_and_the_store(reader, capsys):
+    reader.follow("docs/methods.md")
+    assert "trigrams" in capsys.readouterr().out
+    reader.follow("docs/performance.md")
+    assert leaderboard()["macro_f1"][0] > 0.8
+    reader.follow("docs/limits.md")
+    assert "classify" in reader.output_of("vectorduel cache ")
+    assert "holds 0 entries" in reader.output_of("vectorduel cache --prune")
+
+
+def test_embeddings_and_fine_tuning(reader, small_encoder, tickets):
+    words = sorted(set(" ".join(tickets.texts).split()))
+    Path("data").mkdir()
+    vectors = pd.DataFrame(np.random.default_rng(0).normal(size=(len(words), 8)), words)
+    vectors.to_csv("data/vectors.vec.gz", sep=" ", header=False)
+    for page in ("embeddings", "finetuning"):
+        reader.follow(f"docs/{page}.md")
+        assert set(leaderboard()["candidate"]) == set([*reader.printed][-1].split()[-1].split(","))
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_dvc(reader, dvc_project):
+    reader.follow("docs/dvc.md")
+    assert "results/compare/metrics.json" in reader.output_of("dvc metrics show")
+    assert Path("dvc_plots/index.html").is_file()
+    config = json.loads(Path("results/compare/verdict.json").read_text())["config"]
+    assert config["settings"]["vlac"] == {"n_concepts": 30}
+    pushed = [path.read_bytes() for path in Path("../storage").rglob("*") if path.is_file()]
+    assert Path("data/tickets.csv").read_bytes() in pushed
+    assert "vlac:mail.bin" in set(leaderboard()["candidate"])
+
+
+def test_input(reader, tickets):
+    reader.follow("docs/input.md")
+    assert json.loads(reader.output_of("vectorduel inspect tickets.csv --json"))["documents"] == len(tickets)
