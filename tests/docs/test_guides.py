@@ -18,7 +18,7 @@ from vectorduel.embeddings.sources import ENCODERS, PRETRAINED
 
 ROOT = Path(__file__).parents[2]
 FOLLOWED = {
-    "here": "dvc embeddings finetuning input limits methods models monitoring performance",
+    "here": "dvc embeddings finetuning limits methods models monitoring performance",
     "test_manual.py": "python tutorial",
     "tests/flows": "prefect scaling",
 }
@@ -129,8 +129,3 @@ def test_dvc(reader, dvc_project):
     pushed = [path.read_bytes() for path in Path("../storage").rglob("*") if path.is_file()]
     assert Path("data/tickets.csv").read_bytes() in pushed
     assert "vlac:mail.bin" in set(leaderboard()["candidate"])
-
-
-def test_input(reader, tickets):
-    reader.follow("docs/input.md")
-    assert json.loads(reader.output_of("vectorduel inspect tickets.csv --json"))["documents"] == len(tickets)

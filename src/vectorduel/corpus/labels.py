@@ -14,7 +14,7 @@ from vectorduel.corpus.table import listed
 from vectorduel.errors import InputError
 
 # What may join the labels in a cell, and how many different cells must prove it before it is believed.
-_JOINERS = {"|": 1, "#": 1, ";": 1, "\n": 1, ",": 2, "+": 3, "/": 3, " ": 3}
+JOINERS = {"|": 1, "#": 1, ";": 1, "\n": 1, ",": 2, "+": 3, "/": 3, " ": 3}
 _USUAL_JOINERS = "|#;\n,"
 _MANY_WITHOUT = 0.2  # With a larger share of rows that say no to every class, "none" is an answer.
 
@@ -58,7 +58,7 @@ def find_joiner(
         return None
     in_lists = {*known, *(label for value in values if isinstance(value, tuple) for label in value)}
     suspects = []
-    for joiner, needed in _JOINERS.items():
+    for joiner, needed in JOINERS.items():
         joined = {value: parts for value in cells if len(parts := _parts(value, joiner)) > 1}
         alone = in_lists | {value.strip(joiner) for value in cells}
         proofs = _proofs(joined.values(), alone, joiner in _USUAL_JOINERS)
@@ -104,11 +104,16 @@ def label_set(value: Value, joiner: str | None, known: Collection[str]) -> tuple
     return tuple(sorted(set(value or ()) - {""}))
 
 
+def plain_label(label: str) -> str:
+    """What the spellings of a label have in common, whatever their case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", label).lower().split())
+
+
 def with_one_spelling(corpus: Corpus) -> Corpus:
     """Labels that differ only in case, spacing or Unicode form become their commonest spelling."""
     spellings = defaultdict(list)
     for label, _ in label_counts(corpus.label_sets).most_common():
-        spellings[" ".join(unicodedata.normalize("NFKC", label).lower().split())].append(label)
+        spellings[plain_label(label)].append(label)
     merged = {other: same[0] for same in spellings.values() for other in same[1:]}
     if not merged:
         return corpus

@@ -1,19 +1,16 @@
 """Reading labels from a batch of rows, in the words of a model that knows its classes."""
 
-import unicodedata
 from collections.abc import Sequence
 
 from vectorduel.corpus import names
 from vectorduel.corpus.columns import Columns, Name
 from vectorduel.corpus.label_columns import Value, given_labels
-from vectorduel.corpus.labels import label_set
+from vectorduel.corpus.labels import JOINERS, label_set, plain_label
 from vectorduel.corpus.shapes import accepted_only, tool_labels
 from vectorduel.errors import InputError
 from vectorduel.model.model import Model
 from vectorduel.monitoring.tally import Labels
 from vectorduel.problem.target import SEPARATOR, SeveralLabels
-
-_JOINERS = "|#;\n,+/ "
 
 
 class LabelReader:
@@ -24,7 +21,7 @@ class LabelReader:
         self._several = isinstance(model.target, SeveralLabels)
         self._may_have_none = not getattr(model.calibration, "at_least_one", True)
         self._classes = set(model.target.classes)
-        self._spellings = {_plain(name): name for name in model.target.classes}
+        self._spellings = {plain_label(name): name for name in model.target.classes}
         self._joiner: str | None = None
 
     def read(self, columns: Columns, as_truth: bool = True) -> list[Labels | None]:
@@ -50,7 +47,7 @@ class LabelReader:
     def _labels(self, value: Value) -> Labels | None:
         if value is None:
             return None
-        whole = self._spellings.get(_plain(value), value) if isinstance(value, str) else value
+        whole = self._spellings.get(plain_label(value), value) if isinstance(value, str) else value
         return tuple(sorted(set(map(self._spelt, label_set(whole, self._joiner, self._classes)))))
 
     def _spelt(self, label: str) -> str:
@@ -58,15 +55,17 @@ class LabelReader:
             return label
         if (whole := label.removesuffix(".0")) in self._classes:  # A column of numbers with gaps in it.
             return whole
-        return self._spellings.setdefault(_plain(label.removeprefix("'")), label)
+        return self._spellings.setdefault(plain_label(label.removeprefix("'")), label)
 
     def _find_joiner(self, values: Sequence[Value]) -> str | None:
         """The one that gives most of the model's classes, from the cells that are none of them."""
-        cells = {value for value in values if isinstance(value, str) and _plain(value) not in self._spellings}
-        known = {_plain(name) for name in self._classes}
+        cells = {
+            value for value in values if isinstance(value, str) and plain_label(value) not in self._spellings
+        }
+        known = {plain_label(name) for name in self._classes}
         found = {
-            joiner: sum(_plain(part) in known for cell in cells for part in cell.split(joiner))
-            for joiner in _JOINERS
+            joiner: sum(plain_label(part) in known for cell in cells for part in cell.split(joiner))
+            for joiner in JOINERS
         }
         best = max(found, key=found.__getitem__)
         return best if found[best] and (best != " " or found[best] >= 2 * len(cells)) else None
@@ -89,9 +88,9 @@ def label_column(model: Model, columns: Columns, read: Sequence[int], other: Nam
             if columns.find(str(trained)) is not None:  # It is there, and something is wrong with it.
                 raise
     free = [j for j in range(columns.width) if j not in taken and not _is_a_guess(columns.name(j))]
-    named = columns.named(free, names.LABEL | names.LABEL_LIST)
-    classes = {_plain(name) for name in model.target.classes}
-    named = [j for j in named if any(_plain(value) in classes for value in columns.sample(j))]
+    named = columns.named(free, names.ANY_LABEL)
+    classes = {plain_label(name) for name in model.target.classes}
+    named = [j for j in named if any(plain_label(value) in classes for value in columns.sample(j))]
     if len(named) > 1:
         columns.only(named, "label")
     return columns.name(named[0]) if named else None
@@ -99,18 +98,14 @@ def label_column(model: Model, columns: Columns, read: Sequence[int], other: Nam
 
 def columns_of_classes(model: Model, columns: Columns, read: Sequence[int]) -> list[Name]:
     """The columns that mostly hold the model's classes, and so might be labels."""
-    classes, found = {_plain(name) for name in model.target.classes}, []
+    classes, found = {plain_label(name) for name in model.target.classes}, []
     for j in range(columns.width):
         sample = columns.sample(j)
         is_free = j not in read and not _is_a_guess(columns.name(j))
-        if is_free and sum(_plain(value) in classes for value in sample) * 2 > len(sample):
+        if is_free and sum(plain_label(value) in classes for value in sample) * 2 > len(sample):
             found.append(columns.name(j))
     return list(found)
 
 
 def _is_a_guess(name: Name) -> bool:
     return names.is_bookkeeping(str(name))
-
-
-def _plain(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", label).lower().split())
