@@ -1,4 +1,4 @@
-"""The figures of docs/embeddings.md for transformers. CORPORA is as for accuracy.py.
+"""The figures of docs/performance.md for transformers. CORPORA is as for accuracy.py.
 
 pip install sentence-transformers
 python benchmarks/embeddings_encoders.py agreement CORPORA   # real weights against sentence-transformers

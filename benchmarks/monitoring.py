@@ -1,4 +1,4 @@
-"""Familiarity, drift, the forecast and suggestions, on real texts. The figures of docs/monitoring.md.
+"""Familiarity, drift, the forecast and suggestions, on real texts. The figures of docs/performance.md.
 
     python benchmarks/monitoring.py familiarity|out-of-scope|drift|forecast|suggest|memory
 
