@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.utils.class_weight import compute_sample_weight
 
-from vectorduel.classifiers import as_head, ridge
+from vectorduel.classifiers import as_head, cholesky, gram, ridge
 from vectorduel.classifiers.ridge import Ridge
 from vectorduel.classifiers.spectrum import RidgePath
 from vectorduel.features import Features
@@ -46,6 +46,18 @@ def test_is_the_model_of_ridge_classifier(problem, request, layout, n_classes, e
     theirs = linear_model.RidgeClassifier(model.alpha_, class_weight="balanced").fit(X, y)
     np.testing.assert_allclose(model.decision_function(features), theirs.decision_function(X), atol=2e-3)
     assert (model.n_iter_ == 1) == exact
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_many_classes_share_one_factorisation(problem, many_rows, monkeypatch, layout):
+    monkeypatch.setattr(cholesky, "_LEAST_CLASSES", 4)
+    monkeypatch.setattr(gram, "_SLAB", 30)
+    monkeypatch.delattr(ridge, "Ascent")
+    features, X, y = chosen(problem, layout, 5, rows=200)
+    weight = np.random.default_rng(0).choice([0, 1, 2], 200)
+    model = Ridge().fit(features, y, weight)
+    theirs = linear_model.RidgeClassifier(model.alpha_).fit(X, y, weight)
+    np.testing.assert_allclose(model.decision_function(features), theirs.decision_function(X), atol=2e-3)
 
 
 def test_the_penalty_grows_with_the_noise_and_with_the_scale():

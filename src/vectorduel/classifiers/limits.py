@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 
+from vectorduel.classifiers.cholesky import worth_factoring
 from vectorduel.classifiers.lanes import LANES
 from vectorduel.classifiers.linear import MOST_AT_ONCE
 from vectorduel.classifiers.logistic import MOST_JOINT_WEIGHTS
@@ -59,11 +60,12 @@ def bytes_to_fit(name: str, size: Size) -> int:
     kept = weights // 2 if size.sparse and prunable(columns, size.problems) else 8 * weights
     at_once = min(size.problems, max(MOST_AT_ONCE // max(rows, columns), LANES))
     by_chunks = kept + at_once * (20 * columns + 50 * rows)
+    factor = worth_factoring(rows, n_classes) * (4 * rows**2 + 4 * stored_values + 20_000 * rows)
     working = {
         "svm": by_chunks,
         "linearsvc": matrix + 8 * cells + 16 * stored_values + 16 * weights,  # float64, then its own nodes
         "logreg": by_chunks + (weights <= MOST_JOINT_WEIGHTS) * 4 * (weights + rows * n_classes),
-        "ridge": by_chunks + min(rows, EXACT_ROWS) * (24 * EXACT_ROWS + 40 * n_classes),
+        "ridge": by_chunks + factor + min(rows, EXACT_ROWS) * (24 * EXACT_ROWS + 40 * n_classes),
         "forest": matrix + 100 * rows * (64 + 8 * n_classes),  # 100 trees, with about a node a row
         "boosting": matrix + 24 * rows * n_classes,
         "adaboost": matrix,

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from vectorduel.classifiers.ascent import Ascent, Loss
+from vectorduel.classifiers.cholesky import FactoredRidge, worth_factoring
 from vectorduel.classifiers.linear import Labels, LinearClassifier
 from vectorduel.classifiers.rows import Rows
 from vectorduel.classifiers.spectrum import RidgePath
@@ -33,8 +34,9 @@ class Ridge(LinearClassifier):
 
     Up to 2,000 rows, or with up to 1,024 columns, one eigendecomposition gives the fit and every row's exact
     leave-one-out scores for 21 penalties. The one with the fewest weighted mistakes wins. On more data the
-    penalty is chosen so on 2,000 rows, and dual coordinate ascent fits all rows. It carries over because the
-    loss is a sum, not a mean. With several labels a text, the unweighted squared error chooses one penalty.
+    penalty is chosen so on 2,000 rows, and dual coordinate ascent fits all rows, or with over 200 classes a
+    Cholesky factorisation. The penalty carries over because the loss is a sum, not a mean. With several
+    labels a text, the unweighted squared error chooses one penalty.
 
     Parameters
     ----------
@@ -83,8 +85,12 @@ class Ridge(LinearClassifier):
             if labels.codes is not None:
                 self.scale_ = _scale(path, self.alpha_ * len(taken) / len(rows))
         assert self.alpha_ is not None
+        chosen = self.alpha is None  # A smaller penalty than those could be lost in float32's rounding.
         if exact:
             self._fit_problems(features, labels, partial(path.solve, self.alpha_))
+        elif chosen and labels.codes is not None and worth_factoring(features.shape[0], labels.n_problems):
+            factored = FactoredRidge(features, labels.members, labels.row_weight, self.alpha_)
+            self._fit_problems(features, labels, factored.solve)
         else:
             self._fit_problems(features, labels, partial(self._ascend, Rows(features), labels, random))
         return self

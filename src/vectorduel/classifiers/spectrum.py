@@ -25,31 +25,44 @@ class Spectrum(Protocol):
         """``(U @ factors).T @ Z``."""
 
 
+class CentredRows:
+    """``Z``, which is never formed, so that sparse parts stay sparse."""
+
+    def __init__(self, features: Features, weight: np.ndarray) -> None:
+        self.roots = np.sqrt(weight, dtype=np.float32)
+        self._shares = (weight / weight.sum()).astype(np.float32)
+        # Dense rows may be nearly alike, and then float32 would lose what tells them apart.
+        centred = (part if sparse.issparse(part) else part - self._shares @ part for part in features.parts)
+        self._features = Features(tuple(centred))
+
+    def gram(self) -> np.ndarray:
+        """``Z @ Z.T``, in the layout that LAPACK overwrites without a copy."""
+        gram = row_products(self._features)
+        gram -= self._shares @ gram
+        gram -= (gram @ self._shares)[:, None]
+        gram *= self.roots
+        gram *= self.roots[:, None]
+        return gram.T
+
+    def combine(self, factors: np.ndarray) -> np.ndarray:
+        """``factors.T @ Z``."""
+        by_row = self.roots[:, None] * factors
+        return combine_rows(self._features, by_row - np.outer(self._shares, by_row.sum(axis=0)))
+
+
 class OfRows:
     """From the products of rows with rows: for few rows, and any number of columns."""
 
     def __init__(self, features: Features, weight: np.ndarray) -> None:
-        self._roots, self._shares = (
-            np.sqrt(weight, dtype=np.float32),
-            (weight / weight.sum()).astype(np.float32),
-        )
-        # Dense rows may be nearly alike, and then float32 would lose what tells them apart.
-        centred = (part if sparse.issparse(part) else part - self._shares @ part for part in features.parts)
-        self._features = Features(tuple(centred))
-        gram = row_products(self._features)
-        gram -= self._shares @ gram
-        gram -= (gram @ self._shares)[:, None]
-        gram *= self._roots
-        gram *= self._roots[:, None]
-        values, self._vectors = linalg.eigh(gram.T, driver="evd", overwrite_a=True)
+        self._rows = CentredRows(features, weight)
+        values, self._vectors = linalg.eigh(self._rows.gram(), driver="evd", overwrite_a=True)
         self.values = np.maximum(values, 0)
 
     def vectors(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield np.arange(len(self._vectors)), self._vectors
 
     def combine(self, factors: np.ndarray) -> np.ndarray:
-        by_row = self._roots[:, None] * (self._vectors @ factors)
-        return combine_rows(self._features, by_row - np.outer(self._shares, by_row.sum(axis=0)))
+        return self._rows.combine(self._vectors @ factors)
 
 
 class OfColumns:
