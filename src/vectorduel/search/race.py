@@ -8,7 +8,7 @@ from vectorduel.problem.splits import Split
 from vectorduel.recipes.base import Recipe
 from vectorduel.search.budget import Budget
 from vectorduel.search.plan import Plan
-from vectorduel.search.screening import needs_screening, screen
+from vectorduel.search.screening import encodes_apart, needs_screening, no_gain_apart, screen
 from vectorduel.search.stopping import losers, may_stop, measure
 from vectorduel.search.trials import Trial
 from vectorduel.steps import Runner
@@ -32,10 +32,13 @@ class Race:
     def run(self) -> list[Trial]:
         """The trials that were run. ``plan.stopped`` says why a recipe lacks some."""
         plan, (first, *others) = self._plan, self._plan.problem.splits
-        doubtful = [recipe for recipe in self._alive() if plan.config.races and needs_screening(plan, recipe)]
-        self._fold([recipe for recipe in self._alive() if recipe not in doubtful], first)
-        self._screen(doubtful)
-        self._fold([recipe for recipe in self._alive() if recipe in doubtful], first)
+        racing = self._alive() if plan.config.races else {}
+        doubtful = [recipe for recipe in racing if needs_screening(plan, recipe)]
+        apart = [recipe for recipe in racing if encodes_apart(plan, recipe)]
+        self._fold([recipe for recipe in self._alive() if recipe not in (*doubtful, *apart)], first)
+        plan.stopped |= no_gain_apart(plan, apart, self._means)
+        self._screen([recipe for recipe in doubtful if recipe not in plan.stopped])
+        self._fold([recipe for recipe in self._alive() if recipe in (*doubtful, *apart)], first)
         for split in others:
             alive = self._alive()
             if not alive:

@@ -1,10 +1,11 @@
-"""On a large corpus, an encoder first proves itself on a sample, before it reads all the texts."""
+"""Before an encoder reads a large corpus, something cheaper must show that this could pay."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from vectorduel.errors import InputError
+from vectorduel.problem.inputs import APART
 from vectorduel.problem.splits import Split
 from vectorduel.recipes.base import Recipe
 from vectorduel.search.plan import Plan
@@ -20,7 +21,22 @@ Run = Callable[[Plan, Sequence[tuple[Recipe, Split]]], list[Trial]]
 
 def needs_screening(plan: Plan, recipe: Recipe) -> bool:
     large = len(plan.problem.final.train) >= _LEAST_TIMES_THE_SAMPLE * _sample_size(plan)
-    return large and plan.effort(recipe, plan.problem.splits[0]).encoding >= LEAST_SECONDS
+    return large and _encodes_at_length(plan, recipe)
+
+
+def encodes_apart(plan: Plan, recipe: Recipe) -> bool:
+    """Whether it would take long to encode each column of text once more, by itself."""
+    return recipe.candidate.endswith(APART) and _encodes_at_length(plan, recipe)
+
+
+def no_gain_apart(plan: Plan, recipes: Sequence[Recipe], means: Mapping[Recipe, float]) -> dict[Recipe, str]:
+    """All ``recipes``, with the reason, unless reading apart gained the margin for those with ``means``."""
+    apart = {recipe: mean for recipe, mean in means.items() if recipe.candidate.endswith(APART)}
+    both_ways = {recipe.candidate.removesuffix(APART) for recipe in apart}
+    joined = [mean for recipe, mean in means.items() if recipe.candidate in both_ways]
+    if not joined or max(apart.values()) - max(joined) > plan.config.margin:
+        return {}
+    return dict.fromkeys(recipes, "Reading the columns apart did not pay for the cheaper candidates.")
 
 
 def screen(
@@ -48,6 +64,10 @@ def screen(
         for own, recipe in enumerate(scored)
         if own and evidence.p_ahead(own, 0, by=plan.config.margin * shrinking) < RISK
     }
+
+
+def _encodes_at_length(plan: Plan, recipe: Recipe) -> bool:
+    return plan.effort(recipe, plan.problem.splits[0]).encoding >= LEAST_SECONDS
 
 
 def _sample_size(plan: Plan) -> int:
