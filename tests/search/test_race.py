@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 
-from vectorduel import Tokenizer, make_vectorizer
+from vectorduel import Tokenizer, make_vectorizer, read_corpus
 from vectorduel.api.comparing import first_fits, model_of, run_plan
 from vectorduel.corpus.corpus import Corpus
 from vectorduel.embeddings.base import TokenVectors
@@ -118,6 +118,23 @@ def test_an_encoder_reads_all_texts_only_after_it_has_proved_itself(topics, monk
     if not useful:
         [failure] = result.failures
         assert failure.status == "stopped" and "on a sample of 150 rows" in failure.reason
+
+
+@pytest.mark.parametrize("body_misleads", [False, True])
+def test_an_encoder_reads_columns_apart_only_if_that_paid_for_a_cheaper_candidate(
+    topics, monkeypatch, body_misleads
+):
+    monkeypatch.setattr(screening, "LEAST_SECONDS", 1e-9)
+    draw = random.Random(0)  # Joined, the subject's word cannot be told from another topic's in the body.
+    bodies = [f"c{row} {draw.choice('abc')}{0 if body_misleads else 1}" for row in range(2, len(topics) + 2)]
+    table = {"subject": [f"{label}0" for label in topics.labels], "body": bodies, "label": topics.labels}
+    corpus = read_corpus(table, text=["subject", "body"])
+    encoder = Knowing(useful=True)
+    own = {"encoder": make_vectorizer("mean").set_params(embeddings=encoder)}
+    config = load_config(candidates=[GOOD, "encoder"], classifiers=["svm"], folds=3, search="race")
+    result = run_plan(make_plan(corpus, config, own=own, measure=False))
+    assert ("a0" in encoder.read) == body_misleads == ("encoder (apart)" in board(result).index)
+    assert [failure.status for failure in result.failures] == ["stopped"] * (not body_misleads)
 
 
 def test_a_budget_keeps_the_best_so_far_and_a_larger_one_goes_on(planned, topics, monkeypatch):
