@@ -1,4 +1,4 @@
-"""The figures of docs/embeddings.md.
+"""Word vectors: our GloVe against Word2Vec, and a large file against gensim.
 
 python benchmarks/embeddings.py glove    # GloVe against Word2Vec under VLAC, on R8's standard split
 python benchmarks/embeddings.py large    # the cost of a made-up file of 3 million words

@@ -18,7 +18,7 @@ from vectorduel.embeddings.sources import ENCODERS, PRETRAINED
 
 ROOT = Path(__file__).parents[2]
 FOLLOWED = {
-    "here": "dvc embeddings finetuning limits methods models monitoring performance",
+    "here": "dvc embeddings finetuning limits methods models monitoring search",
     "test_manual.py": "python tutorial",
     "tests/flows": "prefect scaling",
 }
@@ -102,7 +102,7 @@ def test_watching_a_model(reader, results, later):
 def test_methods_a_budget_and_the_store(reader, capsys):
     reader.follow("docs/methods.md")
     assert "trigrams" in capsys.readouterr().out
-    reader.follow("docs/performance.md")
+    reader.follow("docs/search.md")
     assert leaderboard()["macro_f1"][0] > 0.8
     reader.follow("docs/limits.md")
     assert "classify" in reader.output_of("vectorduel cache ")
