@@ -59,6 +59,7 @@ def run(label: str, job: str, settings: dict[str, Any], threads: int, folder: Pa
 
 
 def case(name: str, options: argparse.Namespace, work: Path) -> None:
+    work.mkdir(parents=True, exist_ok=True)
     data, threads = work / f"{name}.csv", options.threads
     table_of(name, options.folder).to_csv(data, index=False)
     flags = ["--budget", str(BUDGET)] if name in BUDGETED else ["--preset", PRESETS.get(name, "standard")]
@@ -84,7 +85,7 @@ def main() -> None:
     parser.add_argument(
         "--flags", default="", help="more for vectorduel compare, such as --flags='--folds 2'"
     )
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="an empty folder for the runs' files")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for the runs' files")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         for name in options.cases:
