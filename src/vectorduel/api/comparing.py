@@ -73,6 +73,7 @@ def run_plan(
         trials = exhaustive(plan, runner) if whole_grid else Race(plan, runner, deadline).run()
     with status("Reaching a verdict"):
         verdict = decide(collect(plan, trials))
+    del trials  # They hold every score a second time, and with many classes the refit needs that memory.
     if verdict.recommended is None:
         return Result(verdict, None)
     problem, chosen = plan.problem, verdict.recommended
