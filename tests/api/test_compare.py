@@ -1,6 +1,7 @@
 import html
 import json
 import pickle
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from vectorduel import InputError, compare, load_model, read_corpus
+from vectorduel.verdict import collecting
 
 SMALL = {"candidates": ["tfidf"], "classifiers": ["svm"], "folds": 3}
 
@@ -67,3 +69,18 @@ def test_without_a_model_in_the_limits_there_is_none(table):
 def test_a_corpus_without_groups_is_not_grouped_in_silence(tickets):
     with pytest.raises(InputError, match="without groups"):
         compare(tickets, group="customer", **SMALL)
+
+
+@pytest.mark.parametrize("search", ["race", "exhaustive"])
+def test_a_recipes_trials_are_freed_before_the_next_recipes_scores_are_copied(table, monkeypatch, search):
+    copy, earlier, held = collecting._pairing, [], []
+
+    def watched(problem, recipe, trials, metric):
+        held.append(sum(scores() is not None for scores in earlier))
+        earlier.extend(weakref.ref(trial.fit.scores) for trial in trials)
+        return copy(problem, recipe, trials, metric)
+
+    monkeypatch.setattr(collecting, "_pairing", watched)
+    monkeypatch.setattr("vectorduel.steps.store._BYTES_IN_MEMORY", 0)  # As when they outgrow it.
+    compare(table, **SMALL | {"classifiers": ["svm", "ridge", "logreg"]}, search=search)
+    assert held == [0, 0, 0]

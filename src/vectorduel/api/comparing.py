@@ -70,10 +70,10 @@ def run_plan(
     """
     with status("Cross-validating"):
         whole_grid = not plan.config.races and deadline is None
-        trials = exhaustive(plan, runner) if whole_grid else Race(plan, runner, deadline).run()
+        # A list would keep every score a second time: a gigabyte, with 1,500 classes.
+        trials = iter(exhaustive(plan, runner) if whole_grid else Race(plan, runner, deadline).run())
     with status("Reaching a verdict"):
         verdict = decide(collect(plan, trials))
-    del trials  # They hold every score a second time, and with many classes the refit needs that memory.
     if verdict.recommended is None:
         return Result(verdict, None)
     problem, chosen = plan.problem, verdict.recommended

@@ -1,7 +1,7 @@
 """Gathering each recipe's trials into its out-of-fold scores."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,14 +13,18 @@ from vectorduel.search.trials import Failure, Trial
 from vectorduel.verdict.comparison import Comparison, Pairing
 
 
-def collect(plan: Plan, trials: Sequence[Trial]) -> Comparison:
-    """A recipe that failed on any split has no scores, and is listed with the first cause."""
+def collect(plan: Plan, trials: Iterable[Trial]) -> Comparison:
+    """A recipe that failed on any split has no scores, and is listed with the first cause.
+
+    The scores are copied, a recipe at a time. Given an iterator, each trial is freed once it is copied.
+    """
     by_recipe: dict[Recipe, list[Trial]] = {recipe: [] for recipe in plan.recipes}
     for trial in trials:
         by_recipe[trial.recipe].append(trial)
     pairings, failures = [], list(plan.skipped)
     warned: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for recipe, own in by_recipe.items():
+    for recipe in list(by_recipe):
+        own = by_recipe.pop(recipe)
         if failure := next((trial.failure for trial in own if trial.failure), None):
             failures.append(failure)
             continue
