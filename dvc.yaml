@@ -11,8 +11,8 @@ stages:
     - ${pretraining}
     - ${compared}
     - src/vectorduel/cli/stage.py
-    - src/vectorduel/corpus
-    - src/vectorduel/text
+    - src/vectorduel/data
+    - src/vectorduel/features/text
     params:
     - tokenizer
     outs:
@@ -27,7 +27,7 @@ stages:
       deps:
       - results/tokens.txt
       - src/vectorduel/cli/stage.py
-      - src/vectorduel/embeddings
+      - src/vectorduel/features/embeddings
       params:
       - seed
       - settings.${item}

@@ -21,8 +21,8 @@ from samples import parts, sample
 from sklearn.metrics import f1_score
 
 from vectorduel import compare
-from vectorduel.corpus import Corpus
-from vectorduel.recipes.config import read_settings
+from vectorduel.data.corpus import Corpus
+from vectorduel.selection.config import read_settings
 
 ROWS, WORDS = 5000, 200_000
 # The peers cannot read sentence pairs or unspaced Chinese, and a random split of SST-2's phrases leaks.

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from vectorduel import Tokenizer
-from vectorduel.corpus import Corpus
+from vectorduel.data.corpus import Corpus
 
 Predict = Callable[[Corpus, Corpus], list[str]]
 

@@ -15,7 +15,7 @@ from samples import parts, sample
 from sklearn.metrics import f1_score
 
 from vectorduel import VLAC, LinearSVM, PooledEmbeddings
-from vectorduel.text import as_documents
+from vectorduel.features.text.documents import as_documents
 
 SETS = ("ade", "banking77", "davidson_hate", "fake_br", "goemotions", "imdb")
 OPTIONS = {

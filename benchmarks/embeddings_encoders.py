@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from samples import sample
 
-from vectorduel.embeddings.sources import load_checkpoint, load_embeddings
+from vectorduel.features.embeddings.sources import load_checkpoint, load_embeddings
 
 FAMILIES = (
     "e5-small",

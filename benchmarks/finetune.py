@@ -22,10 +22,10 @@ import pandas as pd
 from sklearn.metrics import f1_score
 
 from vectorduel import compare
-from vectorduel.corpus import Corpus
-from vectorduel.recipes.config import load_config
-from vectorduel.search.plan import make_plan
-from vectorduel.steps import run_on_threads
+from vectorduel.data.corpus import Corpus
+from vectorduel.engine.running import run_on_threads
+from vectorduel.selection.config import load_config
+from vectorduel.selection.search.plan import make_plan
 
 HELD_OUT = 600
 # The six of accuracy.py's sets with the shortest texts, and three of short texts in two classes.

@@ -24,7 +24,7 @@ import pandas as pd
 import psutil
 
 from vectorduel import cli
-from vectorduel.flows import prefect_server
+from vectorduel.flows.server import prefect_server
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["vectorduel.flows.compare", "vectorduel.cli.app", "gensim.models", "psutil"])

@@ -21,11 +21,11 @@ from sklearn.metrics import f1_score, roc_auc_score
 from vectorduel import compare, evaluate, read_corpus
 from vectorduel.api.comparing import run_plan
 from vectorduel.api.suggesting import suggest
+from vectorduel.engine.running import run_on_threads
 from vectorduel.model.model import Model
-from vectorduel.recipes.config import load_config
-from vectorduel.search.curves import learning_curves
-from vectorduel.search.plan import make_plan
-from vectorduel.steps import run_on_threads
+from vectorduel.selection.config import load_config
+from vectorduel.selection.search.curves import learning_curves
+from vectorduel.selection.search.plan import make_plan
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 SETS = ("ag_news_test", "banking77", "trec", "airline_tweets", "ohsumed", "subjectivity")

@@ -13,10 +13,10 @@ import numpy as np
 from samples import sample
 
 from vectorduel.api.comparing import run_plan
-from vectorduel.corpus import Corpus
-from vectorduel.recipes.config import load_config
-from vectorduel.recipes.presets import PRESETS
-from vectorduel.search.plan import make_plan
+from vectorduel.data.corpus import Corpus
+from vectorduel.selection.config import load_config
+from vectorduel.selection.presets import PRESETS
+from vectorduel.selection.search.plan import make_plan
 
 SETS = (
     *("subjectivity", "uci_sentences", "tweeteval_emotion", "crowdflower_emotion", "goemotions"),

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vectorduel.corpus import Corpus, read_corpus
-from vectorduel.problem.splits import make_folds
+from vectorduel.data.corpus import Corpus
+from vectorduel.data.reading import read_corpus
+from vectorduel.task.splits import make_folds
 
 
 def sample(folder: Path, name: str, rows: int, words: int) -> Corpus:

@@ -14,13 +14,13 @@ from graphlib import TopologicalSorter
 
 import psutil
 
-from vectorduel.flows import prefect_server
+from vectorduel.flows.server import prefect_server
 
 WORKERS = (8, 64)
 
 
 def every_step(plan):
-    from vectorduel.steps import in_order
+    from vectorduel.engine.steps import in_order
 
     return in_order(plan.step(*pair) for pair in every_trial(plan))
 
@@ -46,9 +46,10 @@ def scheduling_cost(corpus):
     """CPU-seconds a step, by process, beyond the step's own work."""
     from prefect import flow
 
-    from vectorduel.flows import run_flow, runner_on
-    from vectorduel.recipes.config import Config
-    from vectorduel.search.plan import make_plan
+    from vectorduel.flows.launch import run_flow
+    from vectorduel.flows.runner import runner_on
+    from vectorduel.selection.config import Config
+    from vectorduel.selection.search.plan import make_plan
 
     @flow(persist_result=False)
     def measured():
@@ -97,9 +98,9 @@ def finish_time(graph, workers, cost):
 
 
 def print_estimates(corpus, cost, **settings):
-    from vectorduel.recipes.config import Config
-    from vectorduel.search.plan import make_plan
-    from vectorduel.steps import run_on_threads
+    from vectorduel.engine.running import run_on_threads
+    from vectorduel.selection.config import Config
+    from vectorduel.selection.search.plan import make_plan
 
     with tempfile.TemporaryDirectory() as store:
         plan = make_plan(corpus, Config(**settings, store=store))

@@ -12,8 +12,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
 from vectorduel import Tokenizer, make_vectorizer, read_corpus
-from vectorduel.classifiers import make_classifier
-from vectorduel.features import Features
+from vectorduel.classifiers.registry import make_classifier
+from vectorduel.features.matrix import Features
 
 VLAC = "vlac:word2vec(epochs=5)"
 

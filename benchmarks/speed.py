@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from speed_meter import Measured, in_new_process
 
-from vectorduel.files import atomic, home
+from vectorduel.utils.files import atomic, home
 
 WARM_UP_ROWS = 300
 GROWTH = {"tweeteval_emoji": 100_000, "imdb": 50_000}
@@ -177,7 +177,7 @@ def profile(bench: Bench) -> None:
 
 def rerun(bench: Bench) -> None:
     """`vectorduel compare 20ng --preset quick` twice, two threads. Target: at most 0.15x."""
-    from vectorduel.corpus import read_corpus
+    from vectorduel.data.reading import read_corpus
 
     corpus = read_corpus("20ng")
     split = np.where(np.asarray(corpus.held_out), "test", "train")

@@ -59,7 +59,7 @@ def prepare(_: Meter, name: str, rows: int | None, epochs: int, folder: str) -> 
     from gensim.models import Word2Vec
 
     from vectorduel import read_corpus
-    from vectorduel.text.tokenizer import Tokenizer
+    from vectorduel.features.text.tokenizer import Tokenizer
 
     corpus = read_corpus(name)
     words = Tokenizer(stop_words="english", stem="porter", min_length=3)(corpus.texts).lists()
@@ -102,7 +102,7 @@ def peer_transform(meter: Meter, data: str, vectors: str, oov: bool) -> None:
 
 
 def svm(meter: Meter, data: str, vectors: str, name: str, dense: bool) -> Facts:
-    from vectorduel.classifiers import make_classifier
+    from vectorduel.classifiers.registry import make_classifier
 
     table = _table(data)
     texts, y = list(table["text"]), table["label"].to_numpy(str)
@@ -139,11 +139,11 @@ def cross_validate(
     rows: int | None = None,
 ) -> Facts:
     from vectorduel import read_corpus
-    from vectorduel.recipes.config import load_config
-    from vectorduel.search.exhaustive import exhaustive
-    from vectorduel.search.plan import make_plan
-    from vectorduel.steps import run_on_threads
-    from vectorduel.verdict import collect
+    from vectorduel.engine.running import run_on_threads
+    from vectorduel.selection.config import load_config
+    from vectorduel.selection.search.exhaustive import exhaustive
+    from vectorduel.selection.search.plan import make_plan
+    from vectorduel.selection.verdict.collecting import collect
 
     corpus = read_corpus(_table(data, rows))
     shutil.copy(vectors, "vectors.bin")
@@ -186,7 +186,7 @@ def peer_sweep(meter: Meter, data: str, vectors: str, concepts: list[int], folds
 def quick(meter: Meter, data: str, folds: int, rows: int | None = None, **_: Any) -> Facts:
     """Also adds up the CPU seconds that the store has recorded, by kind of step."""
     from vectorduel import compare, read_corpus
-    from vectorduel.steps import Store
+    from vectorduel.engine.store import Store
 
     corpus = read_corpus(_table(data, rows))
     comparison = meter.time(lambda: compare(corpus, preset="quick", folds=folds))
@@ -201,11 +201,11 @@ def quick(meter: Meter, data: str, folds: int, rows: int | None = None, **_: Any
 def profile(meter: Meter, data: str, folds: int) -> Facts:
     """One step at a time, on the process's CPU clock: that counts gensim's threads, and no waiting."""
     from vectorduel import read_corpus
-    from vectorduel.recipes.config import load_config
-    from vectorduel.search.plan import make_plan
-    from vectorduel.search.race import Race
-    from vectorduel.steps import run_step
-    from vectorduel.verdict import collect
+    from vectorduel.engine.running import run_step
+    from vectorduel.selection.config import load_config
+    from vectorduel.selection.search.plan import make_plan
+    from vectorduel.selection.search.race import Race
+    from vectorduel.selection.verdict.collecting import collect
 
     plan = make_plan(read_corpus(_table(data)), load_config(preset="quick", folds=folds))
 

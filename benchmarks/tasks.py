@@ -17,12 +17,13 @@ import numpy as np
 from vectorduel import compare
 from vectorduel.api.comparing import model_of
 from vectorduel.api.result import Result
-from vectorduel.problem.splits import make_folds
-from vectorduel.recipes.config import load_config
-from vectorduel.search.exhaustive import exhaustive
-from vectorduel.search.plan import make_plan
-from vectorduel.steps import run_on_threads
-from vectorduel.verdict import collect, decide
+from vectorduel.engine.running import run_on_threads
+from vectorduel.selection.config import load_config
+from vectorduel.selection.search.exhaustive import exhaustive
+from vectorduel.selection.search.plan import make_plan
+from vectorduel.selection.verdict.collecting import collect
+from vectorduel.selection.verdict.verdict import decide
+from vectorduel.task.splits import make_folds
 
 STANDARD = {"preset": "standard", "folds": 3}
 TERMS = {"candidates": ["ngrams+chars"], "holdout": 0.25, "sample": 6000}

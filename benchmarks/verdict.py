@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from verdict_draws import FOLDS, LEARNERS, Draw, Setting, draws
 
-from vectorduel.problem.jackknife import influence
-from vectorduel.problem.metrics import score
-from vectorduel.stats.evidence import ALPHA, Evidence
+from vectorduel.selection.statistics.evidence import ALPHA, Evidence
+from vectorduel.task.jackknife import influence
+from vectorduel.task.metrics import score
 
 CHOSEN_ON = [
     Setting(corpus, rows, count)

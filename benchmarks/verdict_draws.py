@@ -23,8 +23,8 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from vectorduel.corpus import Corpus
-from vectorduel.problem.splits import find_units, make_folds
+from vectorduel.data.corpus import Corpus
+from vectorduel.task.splits import find_units, make_folds
 
 FOLDS = 5
 

@@ -21,12 +21,12 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from vectorduel import LinearSVM, Tokenizer, make_vectorizer, read_corpus
-from vectorduel.recipes.config import load_config
-from vectorduel.search.exhaustive import exhaustive
-from vectorduel.search.plan import make_plan
-from vectorduel.steps import run_on_threads
+from vectorduel.engine.running import run_on_threads
+from vectorduel.selection.config import load_config
+from vectorduel.selection.search.exhaustive import exhaustive
+from vectorduel.selection.search.plan import make_plan
+from vectorduel.selection.verdict.collecting import collect
 from vectorduel.studies.vlac import paper_folds
-from vectorduel.verdict import collect
 
 STEMMED = {"stop_words": "english", "stem": "porter", "min_length": 3}
 GENSIMS = "word2vec(dim=300,epochs=5,min_count=5,architecture=cbow)"

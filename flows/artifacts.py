@@ -5,10 +5,10 @@ from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact
 
-from vectorduel.escaping import for_markdown
-from vectorduel.report import leaderboard_markdown
-from vectorduel.tracking import TrackedRun
-from vectorduel.verdict import Verdict
+from vectorduel.report.markdown import leaderboard_markdown
+from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.tracking.runs import TrackedRun
+from vectorduel.utils.escaping import for_markdown
 
 
 def show_in_prefect(verdict: Verdict, run: TrackedRun, out: Path) -> None:

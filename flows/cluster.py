@@ -14,13 +14,15 @@ from distributed.client import FutureCancelledError
 from prefect.settings import get_current_settings
 from prefect_dask import DaskTaskRunner
 
-from vectorduel.errors import Unavailable
+from vectorduel.engine.keys import describe
+from vectorduel.engine.running import Outcome
+from vectorduel.engine.steps import Step
+from vectorduel.engine.store import Store
 from vectorduel.flows.display import status
 from vectorduel.flows.tasks import TASKS, Parcel, outcome_of
-from vectorduel.parallel import cores
-from vectorduel.search.plan import Plan
-from vectorduel.steps import Outcome, Step, Store
-from vectorduel.steps.fingerprint import describe
+from vectorduel.selection.search.plan import Plan
+from vectorduel.utils.errors import Unavailable
+from vectorduel.utils.threads import cores
 
 
 class Workers:

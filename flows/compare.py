@@ -12,7 +12,7 @@ from rich.console import Console
 
 from vectorduel.api.comparing import first_fits, model_of, refit, run_plan
 from vectorduel.api.result import Result
-from vectorduel.errors import InputError
+from vectorduel.engine.running import Runner
 from vectorduel.flows.artifacts import show_in_prefect
 from vectorduel.flows.display import say, status
 from vectorduel.flows.form import naming_parameters
@@ -21,13 +21,15 @@ from vectorduel.flows.plan import Job, NothingRan, count_steps, make_job
 from vectorduel.flows.runner import runner_on
 from vectorduel.flows.watching import watching
 from vectorduel.model.model import Model
-from vectorduel.output import locked, replacing
-from vectorduel.recipes.config import Config
-from vectorduel.report import print_results, print_summary, write_summary
-from vectorduel.search.plan import Plan
-from vectorduel.steps import Runner
-from vectorduel.tracking import TrackedRun, register, tracked_comparison
-from vectorduel.verdict import Comparison, Pairing
+from vectorduel.report.folder import write_summary
+from vectorduel.report.terminal import print_results, print_summary
+from vectorduel.selection.config import Config
+from vectorduel.selection.search.plan import Plan
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.tracking.registry import register
+from vectorduel.tracking.runs import TrackedRun, tracked_comparison
+from vectorduel.utils.errors import InputError
+from vectorduel.utils.output import locked, replacing
 
 
 @flow(name="compare", persist_result=False)

@@ -27,10 +27,10 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectAlreadyExists
 from prefect.workers.process import ProcessWorker
 
-from vectorduel.errors import InputError
-from vectorduel.files import atomic
 from vectorduel.flows.display import say, status
 from vectorduel.flows.server import is_private, wait_for_server
+from vectorduel.utils.errors import InputError
+from vectorduel.utils.files import atomic
 
 POOL = "vectorduel"
 DEFINITIONS = Path("prefect.yaml")

@@ -13,7 +13,7 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.text import Text
 
-from vectorduel.escaping import for_terminal
+from vectorduel.utils.escaping import for_terminal
 
 _console = Console(stderr=True)
 _SECONDS_BETWEEN_LINES = 10

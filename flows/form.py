@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from vectorduel.errors import InputError, Unavailable
+from vectorduel.utils.errors import InputError, Unavailable
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -9,11 +9,10 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.states import Completed, State
 
 from vectorduel.api.evaluating import evaluate_into
-from vectorduel.errors import InputError
 from vectorduel.flows.form import naming_parameters
-from vectorduel.monitoring.showing import as_markdown
-from vectorduel.tracking import check_model_name
-from vectorduel.tracking.registry import CHAMPION
+from vectorduel.report.evaluation import as_markdown
+from vectorduel.tracking.registry import CHAMPION, check_model_name
+from vectorduel.utils.errors import InputError
 
 
 @flow(name="monitor", persist_result=False)

@@ -10,16 +10,16 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from vectorduel.corpus import audit
-from vectorduel.errors import InputError, require_extra
+from vectorduel.engine.steps import KINDS, in_order
 from vectorduel.flows.display import plain, say, status
 from vectorduel.flows.watching import estimate
-from vectorduel.output import OURS, claim
-from vectorduel.recipes.config import Config
-from vectorduel.search.exhaustive import all_trials
-from vectorduel.search.plan import Plan, make_plan
-from vectorduel.search.trials import Failure
-from vectorduel.steps import KINDS, in_order
+from vectorduel.selection.config import Config
+from vectorduel.selection.search.exhaustive import all_trials
+from vectorduel.selection.search.plan import Plan, make_plan
+from vectorduel.selection.search.trials import Failure
+from vectorduel.task.audit import audit
+from vectorduel.utils.errors import InputError, require_extra
+from vectorduel.utils.output import OURS, claim
 
 REGISTER_HOLDOUT = 0.2
 _SECONDS_TO_WRITE, _SECONDS_A_ROW = 4, 5e-5  # For the verdict, the report and MLflow.
@@ -83,7 +83,7 @@ def make_job(
     if dask:
         require_extra("prefect_dask", "dask")
     if register is not None:
-        from vectorduel.tracking import check_model_name
+        from vectorduel.tracking.registry import check_model_name
 
         check_model_name(register)
         if not config.holdout:  # It holds out nothing more where the data has its own split.

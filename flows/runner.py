@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from vectorduel.engine.running import Outcome, Runner, memory_for_steps, run_in_order
+from vectorduel.engine.steps import Step
+from vectorduel.engine.store import Store
 from vectorduel.flows.display import step_progress
 from vectorduel.flows.tasks import TASKS, outcome_of
-from vectorduel.parallel import cores
-from vectorduel.steps import Outcome, Runner, Step, Store, run_in_order
-from vectorduel.steps.running import memory_for_steps
+from vectorduel.utils.threads import cores
 
 
 @contextmanager

@@ -11,10 +11,10 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 
-from vectorduel.errors import Unavailable
-from vectorduel.files import home
 from vectorduel.flows.display import loading
 from vectorduel.flows.serve import serve
+from vectorduel.utils.errors import Unavailable
+from vectorduel.utils.files import home
 
 _TERMINAL_LOG_LEVELS = ("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "PREFECT_INTERNAL_LOGGING_LEVEL")
 _START_SECONDS = 600

@@ -9,8 +9,10 @@ from prefect import flow
 from vectorduel.flows.display import say, step_progress
 from vectorduel.flows.form import naming_parameters
 from vectorduel.flows.runner import runner_on
-from vectorduel.studies import Lab, Request, publish
-from vectorduel.tracking import tracked_comparison
+from vectorduel.studies.lab import Lab
+from vectorduel.studies.page import publish
+from vectorduel.studies.request import Request
+from vectorduel.tracking.runs import tracked_comparison
 
 
 @flow(name="study", persist_result=False)

@@ -4,7 +4,9 @@ from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.states import Completed, State
 
-from vectorduel.steps import Outcome, Step, Store, run_step
+from vectorduel.engine.running import Outcome, run_step
+from vectorduel.engine.steps import Step
+from vectorduel.engine.store import Store
 
 
 class StepFailed(Exception):

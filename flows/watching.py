@@ -6,13 +6,13 @@ from functools import partial
 
 from rich.console import Console
 
+from vectorduel.engine.running import memory_for_steps
 from vectorduel.flows.display import say, showing_outlook
-from vectorduel.parallel import cores
-from vectorduel.search.exhaustive import all_trials
-from vectorduel.search.forecast import in_words
-from vectorduel.search.plan import Plan
-from vectorduel.search.progress import Progress
-from vectorduel.steps.running import memory_for_steps
+from vectorduel.selection.search.exhaustive import all_trials
+from vectorduel.selection.search.forecast import in_words
+from vectorduel.selection.search.plan import Plan
+from vectorduel.selection.search.progress import Progress
+from vectorduel.utils.threads import cores
 
 LONG_SECONDS = 300
 _BASE_BYTES = 0.8e9  # The libraries, with Prefect's server.
@@ -68,8 +68,9 @@ def _outlook(plan: Plan, progress: Progress) -> str:
 
 
 def _show_so_far(plan: Plan) -> None:
-    from vectorduel.report import print_results
-    from vectorduel.verdict import collect, decide
+    from vectorduel.report.terminal import print_results
+    from vectorduel.selection.verdict.collecting import collect
+    from vectorduel.selection.verdict.verdict import decide
 
     trials = plan.finished(all_trials(plan))
     for recipe in plan.recipes:

@@ -14,8 +14,8 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Cancelling, State
 from prefect.workers.process import ProcessWorker, ProcessWorkerResult
 
-from vectorduel.errors import Unavailable
 from vectorduel.flows.display import say
+from vectorduel.utils.errors import Unavailable
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _WHY = "vectorduel deploy was stopped."

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from vectorduel.corpus.corpus import Corpus
+from vectorduel.data.corpus import Corpus
+from vectorduel.features.rows import combine
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -75,11 +76,12 @@ def fit(tickets):
     import numpy as np
 
     from vectorduel import make_vectorizer
-    from vectorduel.classifiers import as_head, fit_classifier, make_classifier
+    from vectorduel.classifiers.fitting import as_head, fit_classifier
+    from vectorduel.classifiers.registry import make_classifier
     from vectorduel.model.model import Model
     from vectorduel.model.scorer import Scorer
-    from vectorduel.problem.inputs import OneText, TextPair
-    from vectorduel.problem.target import OneLabel
+    from vectorduel.task.inputs import OneText, TextPair
+    from vectorduel.task.target import OneLabel
 
     def fit(
         candidate="tfidf",
@@ -93,7 +95,7 @@ def fit(tickets):
         target = OneLabel(tuple(np.unique(labels).tolist()))
         y, read = target.encode(labels), inputs.texts(inputs.select(texts))
         vectorizer = (vectorizer or make_vectorizer(candidate)).fit(read)
-        features = inputs.combine(vectorizer.features(read))
+        features = combine(inputs, vectorizer.features(read))
         estimator = fit_classifier(make_classifier(classifier, settings, seed=0), features, y, balanced=False)
         head = as_head(estimator, len(target.classes))
         calibration = target.calibrate(head.scores(features), y)

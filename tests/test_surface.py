@@ -15,15 +15,16 @@ from prefect.utilities.importtools import import_object
 from typer.main import get_command
 
 import vectorduel
-from vectorduel.classifiers import CLASSIFIERS
+from vectorduel.classifiers.registry import CLASSIFIERS
 from vectorduel.cli.app import app
-from vectorduel.corpus import DATASETS, audit
-from vectorduel.embeddings.sources import PRETRAINED, TRAINERS
-from vectorduel.recipes.config import Config
-from vectorduel.recipes.presets import PRESETS
-from vectorduel.report import write_results, write_summary
-from vectorduel.search.trials import Failure
-from vectorduel.vectorizers import METHODS
+from vectorduel.data.datasets import DATASETS
+from vectorduel.features.embeddings.sources import PRETRAINED, TRAINERS
+from vectorduel.features.methods.registry import METHODS
+from vectorduel.report.folder import write_results, write_summary
+from vectorduel.selection.config import Config
+from vectorduel.selection.presets import PRESETS
+from vectorduel.selection.search.trials import Failure
+from vectorduel.task.audit import audit
 
 HERE = Path(__file__).parent
 PINNED = json.loads((HERE / "surface.json").read_text())

@@ -11,11 +11,14 @@ if TYPE_CHECKING:
     from vectorduel.api.comparing import compare
     from vectorduel.api.evaluating import evaluate
     from vectorduel.api.models import load_model
-    from vectorduel.classifiers import LinearSVM
-    from vectorduel.corpus import read_corpus
-    from vectorduel.errors import InputError
-    from vectorduel.text import Tokenizer
-    from vectorduel.vectorizers import VLAC, BagOfConcepts, PooledEmbeddings, make_vectorizer
+    from vectorduel.classifiers.svm import LinearSVM
+    from vectorduel.data.reading import read_corpus
+    from vectorduel.features.methods.bag_of_concepts import BagOfConcepts
+    from vectorduel.features.methods.pooled import PooledEmbeddings
+    from vectorduel.features.methods.registry import make_vectorizer
+    from vectorduel.features.methods.vlac import VLAC
+    from vectorduel.features.text.tokenizer import Tokenizer
+    from vectorduel.utils.errors import InputError
 
 __version__ = "0.2.0"
 __all__ = [
@@ -33,17 +36,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "VLAC": "vectorizers",
-    "BagOfConcepts": "vectorizers",
-    "PooledEmbeddings": "vectorizers",
-    "make_vectorizer": "vectorizers",
-    "LinearSVM": "classifiers",
-    "Tokenizer": "text",
-    "InputError": "errors",
+    "VLAC": "features.methods.vlac",
+    "BagOfConcepts": "features.methods.bag_of_concepts",
+    "PooledEmbeddings": "features.methods.pooled",
+    "make_vectorizer": "features.methods.registry",
+    "LinearSVM": "classifiers.svm",
+    "Tokenizer": "features.text.tokenizer",
+    "InputError": "utils.errors",
     "compare": "api.comparing",
     "evaluate": "api.evaluating",
     "load_model": "api.models",
-    "read_corpus": "corpus",
+    "read_corpus": "data.reading",
 }
 
 

@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from vectorduel import InputError, compare, load_model, read_corpus
-from vectorduel.verdict import collecting
+from vectorduel.selection.verdict import collecting
 
 SMALL = {"candidates": ["tfidf"], "classifiers": ["svm"], "folds": 3}
 
@@ -81,6 +81,6 @@ def test_a_recipes_trials_are_freed_before_the_next_recipes_scores_are_copied(ta
         return copy(problem, recipe, trials, metric)
 
     monkeypatch.setattr(collecting, "_pairing", watched)
-    monkeypatch.setattr("vectorduel.steps.store._BYTES_IN_MEMORY", 0)  # As when they outgrow it.
+    monkeypatch.setattr("vectorduel.engine.store._BYTES_IN_MEMORY", 0)  # As when they outgrow it.
     compare(table, **SMALL | {"classifiers": ["svm", "ridge", "logreg"]}, search=search)
     assert held == [0, 0, 0]

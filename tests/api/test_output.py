@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from vectorduel import output
-from vectorduel.errors import InputError
+from vectorduel.utils import output
+from vectorduel.utils.errors import InputError
 
 OUT = Path("results")
 

@@ -10,9 +10,9 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from vectorduel import InputError, compare, load_model, read_corpus
-from vectorduel.model.columns import as_numbers
+from vectorduel.features.columns import as_numbers
 from vectorduel.model.stored import write_model
-from vectorduel.recipes.columns import fit_columns
+from vectorduel.selection.recipes.columns import fit_columns
 
 SMALL = {"candidates": ["tfidf"], "classifiers": ["svm"], "folds": 3}
 WORDS = {

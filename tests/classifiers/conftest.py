@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from vectorduel.features import Features
+from vectorduel.features.matrix import Features
 
 
 def _problem(n_classes, rows=300, block=7, seed=0):

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from vectorduel.classifiers import as_head, linear, make_classifier, pruning
-from vectorduel.features import Features
+from vectorduel.classifiers import linear, pruning
+from vectorduel.classifiers.fitting import as_head
+from vectorduel.classifiers.registry import make_classifier
+from vectorduel.features.matrix import Features
 from vectorduel.model.packing import saved_size
 
 TIGHT = {"svm": {"tol": 1e-9}, "logreg": {"tol": 1e-10}, "ridge": {"tol": 1e-9, "alpha": 0.5}}

@@ -7,8 +7,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from sklearn.utils.class_weight import compute_sample_weight
 
-from vectorduel.classifiers import logistic, make_classifier
-from vectorduel.features import Features
+from vectorduel.classifiers import logistic
+from vectorduel.classifiers.registry import make_classifier
+from vectorduel.features.matrix import Features
 
 
 def ours(**settings):

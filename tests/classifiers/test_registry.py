@@ -6,16 +6,12 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import KNeighborsClassifier
 
-from vectorduel.classifiers import (
-    CLASSIFIERS,
-    as_head,
-    fit_classifier,
-    limits,
-    make_classifier,
-    obstacle,
-)
-from vectorduel.errors import InputError
-from vectorduel.features import Features
+from vectorduel.classifiers import limits
+from vectorduel.classifiers.fitting import as_head, fit_classifier
+from vectorduel.classifiers.limits import obstacle
+from vectorduel.classifiers.registry import CLASSIFIERS, make_classifier
+from vectorduel.features.matrix import Features
+from vectorduel.utils.errors import InputError
 
 QUICK = {
     "forest": {"n_estimators": 10, "min_samples_leaf": 10},

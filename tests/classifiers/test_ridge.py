@@ -4,10 +4,12 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.utils.class_weight import compute_sample_weight
 
-from vectorduel.classifiers import as_head, cholesky, gram, ridge
+from vectorduel.classifiers import ridge
+from vectorduel.classifiers.fitting import as_head
 from vectorduel.classifiers.ridge import Ridge
-from vectorduel.classifiers.spectrum import RidgePath
-from vectorduel.features import Features
+from vectorduel.classifiers.solvers import cholesky, gram
+from vectorduel.classifiers.solvers.spectrum import RidgePath
+from vectorduel.features.matrix import Features
 
 LAYOUTS = ["dense", "csr+dense+bsr"]  # Fewer columns than rows, and more.
 

@@ -12,8 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from vectorduel.classifiers import LinearSVM
-from vectorduel.features import Features
+from vectorduel.classifiers.svm import LinearSVM
+from vectorduel.features.matrix import Features
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 

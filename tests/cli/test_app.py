@@ -4,11 +4,11 @@ import sys
 import pytest
 
 from vectorduel import compare
-from vectorduel.classifiers import CLASSIFIERS
+from vectorduel.classifiers.registry import CLASSIFIERS
 from vectorduel.cli import main
-from vectorduel.embeddings.sources import PRETRAINED, TRAINERS
-from vectorduel.steps import Store
-from vectorduel.vectorizers import METHODS
+from vectorduel.engine.store import Store
+from vectorduel.features.embeddings.sources import PRETRAINED, TRAINERS
+from vectorduel.features.methods.registry import METHODS
 
 
 @pytest.fixture

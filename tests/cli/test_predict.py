@@ -15,7 +15,7 @@ from vectorduel.api.predicting import predict_file
 from vectorduel.cli.explain import explain
 from vectorduel.cli.predict import predict
 from vectorduel.model.model import Model
-from vectorduel.tracking import save_model
+from vectorduel.tracking.models import save_model
 
 TEXTS = ["refund my card please", "", "parcel\nis late", "null", "password reset"]
 

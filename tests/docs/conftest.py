@@ -13,9 +13,9 @@ import pytest
 from typer.testing import CliRunner
 
 from vectorduel.cli.app import app
-from vectorduel.flows import prefect_server
-from vectorduel.recipes.config import load_config
-from vectorduel.recipes.grid import make_recipes
+from vectorduel.flows.server import prefect_server
+from vectorduel.selection.config import load_config
+from vectorduel.selection.recipes.grid import make_recipes
 
 ROOT = Path(__file__).parents[2]
 SERVERS = ("vectorduel ui", "mlflow models serve")

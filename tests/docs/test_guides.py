@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from vectorduel import compare, load_model
-from vectorduel.embeddings.sources import ENCODERS, PRETRAINED
+from vectorduel.features.embeddings.sources import ENCODERS, PRETRAINED
 
 ROOT = Path(__file__).parents[2]
 FOLLOWED = {

@@ -13,7 +13,7 @@ from typer.main import get_command
 
 import vectorduel
 from vectorduel.cli.app import app
-from vectorduel.recipes.config import Config
+from vectorduel.selection.config import Config
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from vectorduel import compare
-from vectorduel.flows import prefect_server
+from vectorduel.flows.server import prefect_server
 
 PATIENCE = 600
 """Seconds before a wait counts as a hang."""

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from vectorduel import load_model
-from vectorduel.errors import InputError
-from vectorduel.recipes.tuning import Training
+from vectorduel.selection.recipes.tuning import Training
+from vectorduel.utils.errors import InputError
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("flows")]
 

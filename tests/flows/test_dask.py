@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from vectorduel.errors import Unavailable
+from vectorduel.utils.errors import Unavailable
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
 
@@ -24,7 +24,7 @@ def test_a_worker_that_is_killed_in_the_middle_of_a_step_changes_no_score(
     flags = (*small.arguments, "--dask", address, "--store", Path("shared").resolve().as_uri())
 
     def hang_in_the_first_classifier():
-        from vectorduel.recipes.tuning import Training
+        from vectorduel.selection.recipes.tuning import Training
 
         def first_hangs(*arguments, fit=Training.fit):
             with suppress(FileExistsError):

@@ -10,7 +10,7 @@ import httpx
 import pandas as pd
 import pytest
 
-from vectorduel.errors import InputError
+from vectorduel.utils.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("deploy")
 
@@ -107,8 +107,8 @@ def test_a_second_project_keeps_its_own_names_and_sigterm_cancels_its_run(
     from prefect import get_client
     from prefect.client.schemas.actions import WorkPoolCreate
 
-    from vectorduel.flows import prefect_server
     from vectorduel.flows.deploy import Project, Registered, _choose_names
+    from vectorduel.flows.server import prefect_server
 
     entrypoint = "vectorduel.flows.compare.compare_flow"
     wanted = [{"name": "compare", "entrypoint": entrypoint}]

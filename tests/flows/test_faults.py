@@ -16,7 +16,7 @@ WAIT_TO_BE_STOPPED = """
 import time
 from pathlib import Path
 from vectorduel.cli import main
-from vectorduel.recipes.tuning import Training
+from vectorduel.selection.recipes.tuning import Training
 Training.fit = lambda *_: (Path("hanging").touch(), time.sleep(3600))
 main()
 """

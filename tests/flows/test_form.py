@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from vectorduel.errors import InputError
 from vectorduel.flows.compare import compare_flow, retrain_flow
 from vectorduel.flows.study import study_flow
-from vectorduel.problem.label_metrics import METRICS
-from vectorduel.recipes.config import Config
-from vectorduel.recipes.presets import PRESETS
+from vectorduel.selection.config import Config
+from vectorduel.selection.presets import PRESETS
+from vectorduel.task.label_metrics import METRICS
+from vectorduel.utils.errors import InputError
 
 FIELDS = compare_flow.parameters.definitions["Config"]["properties"]
 

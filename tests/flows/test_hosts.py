@@ -36,7 +36,7 @@ MAKE_THE_BUCKET = "import s3fs; files = s3fs.S3FileSystem(); files.mkdir('team')
 LIST_THE_BUCKET = "import s3fs; print(*s3fs.S3FileSystem().find('team'))"
 HANG_IN_A_CLASSIFIER = """
 import time
-from vectorduel.recipes.tuning import Training
+from vectorduel.selection.recipes.tuning import Training
 Training.fit = lambda *_: (print("hanging", flush=True), time.sleep(3600))
 """
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from vectorduel import load_model
-from vectorduel.errors import InputError
+from vectorduel.utils.errors import InputError
 
 SMALL = {"candidates": ["tfidf"], "classifiers": ["svm"], "folds": 3}
 
@@ -15,8 +15,9 @@ def test_monitor_alarms_and_starts_a_retraining_that_promotes(vectorduel, start,
     from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
     from prefect.states import Pending
 
-    from vectorduel.flows import prefect_server, run_flow
+    from vectorduel.flows.launch import run_flow
     from vectorduel.flows.monitor import monitor_flow
+    from vectorduel.flows.server import prefect_server
 
     vectorduel(tickets_csv, "--candidates=tfidf", "--classifiers=svm", "--folds=3", "--register=router")
     old = pd.read_csv(tickets_csv)

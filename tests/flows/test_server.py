@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from vectorduel.errors import Unavailable
-from vectorduel.flows import prefect_server
-from vectorduel.flows.server import wait_for_server
+from vectorduel.flows.server import prefect_server, wait_for_server
+from vectorduel.utils.errors import Unavailable
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from vectorduel import InputError, compare, load_model
 from vectorduel.cli.app import app
-from vectorduel.tracking import save_model
+from vectorduel.tracking.models import save_model
 
 TABLE = pd.DataFrame(
     {"id": ["007", "T-2", "=x"], "text": ["refund invoice card", "hello", "parcel password"]}

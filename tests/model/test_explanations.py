@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
+from vectorduel.features.methods.combined import OwnTransformer
 from vectorduel.model.overview import class_words, describe_concepts
-from vectorduel.vectorizers.combined import OwnTransformer
 
 TEXT = "Please refund my invoice, the parcel was late"
 BILLING = {"invoice", "refund", "charge", "payment", "card", "price", "receipt", "overcharged"}

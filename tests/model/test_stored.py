@@ -9,12 +9,12 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from vectorduel import InputError, load_model
-from vectorduel.classifiers import CLASSIFIERS
-from vectorduel.files import home
+from vectorduel.classifiers.registry import CLASSIFIERS
+from vectorduel.features.methods.combined import OwnTransformer
+from vectorduel.features.methods.registry import METHODS
 from vectorduel.model.packing import saved_size
 from vectorduel.model.stored import FORMAT, write_model
-from vectorduel.vectorizers import METHODS
-from vectorduel.vectorizers.combined import OwnTransformer
+from vectorduel.utils.files import home
 
 TEXTS = ["refund my card", "", "parcel\nis\r\nlate", "zzz qqq", "मेरा खाता बंद है"]
 DATA = Path("data")

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.stats import fisher_exact
 
 from vectorduel import evaluate
-from vectorduel.monitoring.wording import shift_in_wording
+from vectorduel.monitoring.word_shift import shift_in_wording
 
 
 def drift_in(model, *parts):

@@ -13,9 +13,9 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from vectorduel import InputError, evaluate, read_corpus
 from vectorduel.api.evaluating import evaluate_loaded
 from vectorduel.api.suggesting import suggest
-from vectorduel.corpus import batches
+from vectorduel.data import batches
 from vectorduel.monitoring import drift, tally
-from vectorduel.monitoring.showing import as_markdown
+from vectorduel.report.evaluation import as_markdown
 
 
 @pytest.fixture(scope="module")

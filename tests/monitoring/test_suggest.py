@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from vectorduel import InputError, read_corpus
 from vectorduel.api.suggesting import suggest
 from vectorduel.cli import suggest as command
-from vectorduel.corpus import batches
+from vectorduel.data import batches
 from vectorduel.model.stored import write_model
 from vectorduel.monitoring import suggesting
 

@@ -13,8 +13,8 @@ import pytest
 import typer
 
 from vectorduel.cli.app import app
-from vectorduel.recipes.config import load_config
-from vectorduel.recipes.grid import make_recipes
+from vectorduel.selection.config import load_config
+from vectorduel.selection.recipes.grid import make_recipes
 
 ROOT = Path(__file__).parents[2]
 LAUNCHER = ".dvc/vectorduel"

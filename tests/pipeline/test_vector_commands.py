@@ -8,9 +8,9 @@ from gensim.models import KeyedVectors
 from typer.testing import CliRunner
 
 from vectorduel.cli.data import app
-from vectorduel.embeddings.sources import TRAINERS, load_embeddings
-from vectorduel.errors import InputError
-from vectorduel.text import Tokenizer
+from vectorduel.features.embeddings.sources import TRAINERS, load_embeddings
+from vectorduel.features.text.tokenizer import Tokenizer
+from vectorduel.utils.errors import InputError
 
 
 def run(command):

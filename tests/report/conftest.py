@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from vectorduel.corpus import Corpus
-from vectorduel.problem.problem import Problem
-from vectorduel.problem.splits import make_folds
-from vectorduel.search.trials import Failure
-from vectorduel.verdict import Comparison, Pairing
+from vectorduel.data.corpus import Corpus
+from vectorduel.selection.search.trials import Failure
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.task.problem import Problem
+from vectorduel.task.splits import make_folds
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from vectorduel.report import write_results, write_summary
-from vectorduel.verdict import decide
+from vectorduel.report.folder import write_results, write_summary
+from vectorduel.selection.verdict.verdict import decide
 
 pytestmark = pytest.mark.slow
 

@@ -9,17 +9,18 @@ import pytest
 import yaml
 from sklearn import metrics
 
-from vectorduel.errors import InputError
-from vectorduel.problem.metrics import METRICS
-from vectorduel.problem.problem import Problem
-from vectorduel.report import critical_difference, write_results, write_summary
+from vectorduel.report.diagram import critical_difference
 from vectorduel.report.figures import FALSE_ALARMS, mean_roc, score_against_concepts, score_against_cost
+from vectorduel.report.folder import write_results, write_summary
 from vectorduel.report.leaderboard import leaderboard_rows
 from vectorduel.report.predictions import confused_pairs, confusion, per_class, predictions
 from vectorduel.report.summary import summarise
-from vectorduel.spreadsheet import write_csv
-from vectorduel.stats.ranking import rank_across
-from vectorduel.verdict import decide
+from vectorduel.selection.statistics.ranking import rank_across
+from vectorduel.selection.verdict.verdict import decide
+from vectorduel.task.metrics import METRICS
+from vectorduel.task.problem import Problem
+from vectorduel.utils.errors import InputError
+from vectorduel.utils.spreadsheet import write_csv
 
 
 def read_back(frame):

@@ -10,13 +10,16 @@ import pytest
 from rich.console import Console
 from sklearn import metrics
 
-from vectorduel.corpus import Corpus
-from vectorduel.problem.problem import Problem
-from vectorduel.report import leaderboard_markdown, print_results, write_results, write_summary
+from vectorduel.data.corpus import Corpus
 from vectorduel.report.figures import learning_curves
-from vectorduel.stats.curve import Curve
+from vectorduel.report.folder import write_results, write_summary
+from vectorduel.report.markdown import leaderboard_markdown
+from vectorduel.report.terminal import print_results
+from vectorduel.selection.statistics.curve import Curve
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.verdict import decide
+from vectorduel.task.problem import Problem
 from vectorduel.tracking import measures
-from vectorduel.verdict import Comparison, Pairing, decide
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from rich.console import Console
 
-from vectorduel.report import leaderboard_markdown, print_results, print_summary
-from vectorduel.verdict import decide
+from vectorduel.report.markdown import leaderboard_markdown
+from vectorduel.report.terminal import print_results, print_summary
+from vectorduel.selection.verdict.verdict import decide
 
 
 def printed(show, *arguments):

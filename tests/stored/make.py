@@ -16,9 +16,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from vectorduel import __version__, compare
+from vectorduel.data.cells import joined_text
 from vectorduel.model.stored import write_model
-from vectorduel.text.documents import joined_text
-from vectorduel.tracking import register, tracked_comparison
+from vectorduel.tracking.registry import register
+from vectorduel.tracking.runs import tracked_comparison
 
 HERE = Path(__file__).resolve().parent
 TEXTS = [

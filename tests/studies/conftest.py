@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 import yaml
 
-from vectorduel.studies import Lab, Request
+from vectorduel.studies.lab import Lab
+from vectorduel.studies.request import Request
 
 
 @pytest.fixture(scope="session")

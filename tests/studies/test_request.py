@@ -2,11 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from vectorduel.errors import InputError
-from vectorduel.recipes.config import load_config
-from vectorduel.recipes.grid import make_recipes
-from vectorduel.studies import Request, publish
+from vectorduel.selection.config import load_config
+from vectorduel.selection.recipes.grid import make_recipes
 from vectorduel.studies.config import load_study
+from vectorduel.studies.page import publish
+from vectorduel.studies.request import Request
+from vectorduel.utils.errors import InputError
 
 
 def test_the_short_vlac_study_needs_only_r8_and_trains_its_own_vectors():

@@ -13,11 +13,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
-from vectorduel.errors import InputError
 from vectorduel.studies.capped import RowCapped
 from vectorduel.studies.catalog import read_catalog
 from vectorduel.studies.sparse_victory import imbalance
 from vectorduel.studies.sparse_victory_report import sparse_margins
+from vectorduel.utils.errors import InputError
 
 SMALL = "word2vec(dim=8,epochs=5)"
 

@@ -12,13 +12,13 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from vectorduel.corpus import fetch
-from vectorduel.errors import InputError
-from vectorduel.studies import Lab
+from vectorduel.data.datasets import fetch
 from vectorduel.studies.config import load_study
+from vectorduel.studies.lab import Lab
 from vectorduel.studies.page import paper_figures
 from vectorduel.studies.vlac import run_vlac
 from vectorduel.studies.vlac_figures import macro_roc
+from vectorduel.utils.errors import InputError
 
 W2V, SMALL = "Self: W2V", "word2vec(dim=8,epochs=20)"
 NO_BUILT_INS = dict.fromkeys(["r8", "20ng", "webkb", "cade12"])

@@ -12,12 +12,12 @@ import psutil
 import pytest
 import requests
 
-from vectorduel.problem.problem import Problem
-from vectorduel.problem.splits import make_folds
-from vectorduel.search.trials import Failure
+from vectorduel.selection.search.trials import Failure
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.task.problem import Problem
+from vectorduel.task.splits import make_folds
 from vectorduel.tracking.backend import Backend
 from vectorduel.tracking.database import prepare
-from vectorduel.verdict import Comparison, Pairing
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from vectorduel.errors import InputError, Unavailable
-from vectorduel.tracking import tracked_comparison
 from vectorduel.tracking.backend import Backend
+from vectorduel.tracking.runs import tracked_comparison
+from vectorduel.utils.errors import InputError, Unavailable
 
 
 @pytest.fixture

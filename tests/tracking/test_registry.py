@@ -14,8 +14,9 @@ from typer.testing import CliRunner
 
 from vectorduel import InputError, compare, load_model
 from vectorduel.model.stored import write_model
-from vectorduel.problem.rows import with_holdout
-from vectorduel.tracking import check_model_name, register, tracked_comparison
+from vectorduel.task.holdout import with_holdout
+from vectorduel.tracking.registry import check_model_name, register
+from vectorduel.tracking.runs import tracked_comparison
 
 
 @pytest.fixture

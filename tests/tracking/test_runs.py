@@ -9,10 +9,11 @@ import pytest
 from sklearn.metrics import f1_score
 
 from vectorduel import load_model
-from vectorduel.errors import Unavailable
-from vectorduel.tracking import register, tracked_comparison
+from vectorduel.selection.verdict.verdict import decide
 from vectorduel.tracking.backend import Backend
-from vectorduel.verdict import decide
+from vectorduel.tracking.registry import register
+from vectorduel.tracking.runs import tracked_comparison
+from vectorduel.utils.errors import Unavailable
 
 OPEN_A_RUN = """
 import sys

@@ -16,8 +16,9 @@ from packaging.utils import canonicalize_name
 
 import vectorduel.model
 from vectorduel import load_model
-from vectorduel.files import home
-from vectorduel.tracking import save_model, tracked_comparison
+from vectorduel.tracking.models import save_model
+from vectorduel.tracking.runs import tracked_comparison
+from vectorduel.utils.files import home
 
 TEXTS = ["refund my card", "", "parcel\nis\r\nlate", "zzz qqq", "मेरा खाता बंद है", "null", "007"]
 
@@ -74,8 +75,9 @@ def test_a_model_of_terms_carries_and_requires_little(fit):
     save_model(fit("ngrams+chars", "svm"), Path("model"))
     required = {line.partition("==")[0] for line in Path("model/requirements.txt").read_text().split()}
     assert not required & {"numba", "gensim", "scikit-learn", "cloudpickle"}
-    carried = {path.relative_to("model/code").parts[1] for path in Path("model/code").rglob("*.py")}
-    assert not carried & {"vectorizers", "classifiers", "corpus", "verdict"}
+    carried = {part for path in Path("model/code").rglob("*.py") for part in path.parts}
+    assert "terms_fitted.py" in carried
+    assert not carried & {"terms.py", "solvers", "readers", "selection"}
 
 
 def test_a_model_of_pairs_takes_two_columns(fit, tickets):

@@ -12,10 +12,11 @@ import pytest
 from click.testing import CliRunner
 
 from vectorduel import compare, load_model
-from vectorduel.corpus import Corpus
+from vectorduel.data.corpus import Corpus
 from vectorduel.model.overview import class_words, describe_concepts
-from vectorduel.recipes.config import Config
-from vectorduel.tracking import register, tracked_comparison
+from vectorduel.selection.config import Config
+from vectorduel.tracking.registry import register
+from vectorduel.tracking.runs import tracked_comparison
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 

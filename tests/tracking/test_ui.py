@@ -8,10 +8,11 @@ import pytest
 import requests
 
 from vectorduel import InputError, load_model
-from vectorduel.tracking import register, tracked_comparison
+from vectorduel.selection.verdict.verdict import decide
 from vectorduel.tracking.backend import Backend
+from vectorduel.tracking.registry import register
+from vectorduel.tracking.runs import tracked_comparison
 from vectorduel.tracking.ui import first_page, ui_server
-from vectorduel.verdict import decide
 
 UI = ["-c", "import typer; from vectorduel.cli.ui import ui; typer.run(ui)"]
 

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from vectorduel import InputError, load_model
-from vectorduel.tracking import register, save_model, tracked_comparison
-from vectorduel.verdict import decide
+from vectorduel.selection.verdict.verdict import decide
+from vectorduel.tracking.models import save_model
+from vectorduel.tracking.registry import register
+from vectorduel.tracking.runs import tracked_comparison
 
 
 def test_the_latest_version_and_a_runs_model_load(client, compared, fit, tickets):

@@ -10,21 +10,23 @@ from typing import Any
 import numpy as np
 
 from vectorduel.api.result import Result
-from vectorduel.corpus.objects import is_column, with_labels
-from vectorduel.errors import InputError
+from vectorduel.data.readers.objects import is_column, with_labels
+from vectorduel.engine.running import Runner, run_on_threads
 from vectorduel.model.model import Model
-from vectorduel.monitoring.remembering import remember
-from vectorduel.problem.problem import Problem
-from vectorduel.problem.splits import make_folds
-from vectorduel.recipes.config import load_config
-from vectorduel.search.curves import learning_curves
-from vectorduel.search.exhaustive import exhaustive
-from vectorduel.search.plan import Plan, make_plan
-from vectorduel.search.race import Race
-from vectorduel.search.trials import Trial
-from vectorduel.steps import Runner, run_on_threads
-from vectorduel.verdict import Pairing, Verdict, collect, decide
-from vectorduel.verdict.choice import Estimate
+from vectorduel.monitoring.baseline import remember
+from vectorduel.selection.config import load_config
+from vectorduel.selection.search.curves import learning_curves
+from vectorduel.selection.search.exhaustive import exhaustive
+from vectorduel.selection.search.plan import Plan, make_plan
+from vectorduel.selection.search.race import Race
+from vectorduel.selection.search.trials import Trial
+from vectorduel.selection.verdict.choice import Estimate
+from vectorduel.selection.verdict.collecting import collect
+from vectorduel.selection.verdict.comparison import Pairing
+from vectorduel.selection.verdict.verdict import Verdict, decide
+from vectorduel.task.problem import Problem
+from vectorduel.task.splits import make_folds
+from vectorduel.utils.errors import InputError
 
 _CURVES = 3
 

@@ -11,18 +11,18 @@ from typing import Any
 
 from vectorduel.api.models import load_model
 from vectorduel.api.predicting import wanted_columns
-from vectorduel.corpus.batches import read_batches, read_whole_batches
-from vectorduel.corpus.corpus import Corpus
-from vectorduel.corpus.objects import is_column
-from vectorduel.errors import InputError
-from vectorduel.escaping import in_a_frame
-from vectorduel.files import atomic
+from vectorduel.data.batches import read_batches, read_whole_batches
+from vectorduel.data.corpus import Corpus
+from vectorduel.data.readers.objects import is_column
 from vectorduel.model.model import Model
 from vectorduel.monitoring.evaluation import Findings
 from vectorduel.monitoring.evaluator import Evaluator, Rival
-from vectorduel.output import claim
-from vectorduel.problem.inputs import Cells
-from vectorduel.problem.problem import cells_of
+from vectorduel.task.inputs import Cells
+from vectorduel.task.problem import cells_of
+from vectorduel.utils.errors import InputError
+from vectorduel.utils.escaping import in_a_frame
+from vectorduel.utils.files import atomic
+from vectorduel.utils.output import claim
 
 _MARK, _REPORT = "evaluation.json", "report.html"
 _LABEL = "true label"
@@ -37,7 +37,7 @@ class Evaluation(Findings):
 
     def save(self, folder: str | Path = "evaluation") -> Path:
         """Write report.html and evaluation.json, as the command does."""
-        from vectorduel.monitoring.showing import as_page  # Matplotlib is slow to import.
+        from vectorduel.report.evaluation import as_page  # Matplotlib is slow to import.
 
         claim_folder(folder := Path(folder).expanduser())
         for name, content in ((_MARK, self.as_json()), (_REPORT, as_page(self))):
@@ -49,7 +49,7 @@ class Evaluation(Findings):
         return json.dumps(self.as_dict(), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
     def _repr_html_(self) -> str:
-        from vectorduel.monitoring.showing import as_page
+        from vectorduel.report.evaluation import as_page
 
         return in_a_frame(as_page(self))
 

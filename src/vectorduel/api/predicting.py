@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from vectorduel.api.models import load_model
-from vectorduel.corpus.batches import Wanted, read_batches
-from vectorduel.errors import InputError
-from vectorduel.files import atomic
+from vectorduel.data.batches import Wanted, read_batches
 from vectorduel.model.answers import check_kept
-from vectorduel.problem.inputs import Inputs
-from vectorduel.spreadsheet import write_csv
+from vectorduel.task.inputs import Inputs
+from vectorduel.utils.errors import InputError
+from vectorduel.utils.files import atomic
+from vectorduel.utils.spreadsheet import write_csv
 
 
 def predict_file(

@@ -8,13 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from vectorduel.corpus import audit
-from vectorduel.escaping import in_a_frame
 from vectorduel.model.model import Model
 from vectorduel.model.overview import describe_concepts
-from vectorduel.output import locked, replacing
-from vectorduel.search.trials import Failure
-from vectorduel.verdict import Verdict
+from vectorduel.selection.search.trials import Failure
+from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.task.audit import audit
+from vectorduel.utils.escaping import in_a_frame
+from vectorduel.utils.output import locked, replacing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,8 +54,8 @@ class Result:
 
         Earlier results there are replaced together, and other files are left alone.
         """
-        from vectorduel.report import write_results  # Matplotlib and MLflow are slow to import.
-        from vectorduel.tracking import save_model
+        from vectorduel.report.folder import write_results  # Matplotlib and MLflow are slow to import.
+        from vectorduel.tracking.models import save_model
 
         folder = Path(folder).expanduser()
         with locked(folder), replacing(folder) as new:

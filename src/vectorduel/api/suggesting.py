@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from vectorduel.api.predicting import wanted_columns
-from vectorduel.corpus.batches import Batch, read_whole_batches
-from vectorduel.corpus.columns import Columns, Name
-from vectorduel.corpus.table import at, counted, listed
-from vectorduel.errors import InputError
+from vectorduel.data.batches import Batch, read_whole_batches
+from vectorduel.data.columns import Columns, Name
+from vectorduel.data.table import at, counted, listed
 from vectorduel.model.familiarity import READ_CHARACTERS, row_texts
 from vectorduel.model.model import Model
 from vectorduel.monitoring.labelled import LabelReader, label_column
-from vectorduel.monitoring.lowest import Lowest, objects
-from vectorduel.monitoring.seen import Keys
+from vectorduel.monitoring.overlap import Keys
+from vectorduel.monitoring.reservoir import Lowest, objects
 from vectorduel.monitoring.suggesting import POOL, sureness, varied
+from vectorduel.utils.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
+from vectorduel.classifiers.estimators import FittedClassifier, one_openmp_thread
+from vectorduel.classifiers.heads import Head, Linear
 from vectorduel.classifiers.linear import LinearClassifier
 from vectorduel.classifiers.logistic import Logistic
 from vectorduel.classifiers.ridge import Ridge
 from vectorduel.classifiers.svm import LinearSVM
-from vectorduel.features import Features
-from vectorduel.model.estimators import FittedClassifier, one_openmp_thread
-from vectorduel.model.heads import Head, Linear
+from vectorduel.features.matrix import Features
 
 _LINEAR = (LinearSVM, Logistic, LinearSVC, LogisticRegression)
 # It has one random generator for the process, so fits at once would not repeat.

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import psutil
 
-from vectorduel.classifiers.cholesky import worth_factoring
-from vectorduel.classifiers.lanes import LANES
 from vectorduel.classifiers.linear import MOST_AT_ONCE
 from vectorduel.classifiers.logistic import MOST_JOINT_WEIGHTS
 from vectorduel.classifiers.pruning import prunable
 from vectorduel.classifiers.registry import lookup
 from vectorduel.classifiers.ridge import EXACT_ROWS
+from vectorduel.classifiers.solvers.cholesky import worth_factoring
+from vectorduel.classifiers.solvers.simd import LANES
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 

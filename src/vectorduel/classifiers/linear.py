@@ -11,10 +11,10 @@ from sklearn.utils import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from vectorduel.classifiers.lanes import LANES
+from vectorduel.classifiers.heads import product
 from vectorduel.classifiers.pruning import prunable, prune, sparse_columns
-from vectorduel.features import Features
-from vectorduel.model.heads import product
+from vectorduel.classifiers.solvers.simd import LANES
+from vectorduel.features.matrix import Features
 
 MOST_AT_ONCE = 2**23  # Weights, or pairs of row and class, in the problems that are solved together.
 

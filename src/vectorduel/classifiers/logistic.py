@@ -9,10 +9,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import StrOptions
 
-from vectorduel.classifiers.ascent import Ascent, Loss
 from vectorduel.classifiers.linear import Labels, LinearClassifier
-from vectorduel.classifiers.rows import Rows
-from vectorduel.features import Features
+from vectorduel.classifiers.solvers.ascent import Ascent, Loss
+from vectorduel.classifiers.solvers.rows import Rows
+from vectorduel.features.matrix import Features
 
 MOST_JOINT_WEIGHTS = 2**27  # Half a gigabyte.
 _GAP_PER_TOL = 10  # With tol=1e-4 the objective is then within 0.1% of its minimum.

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import clone
 
 from vectorduel.classifiers.fitting import as_head, fit_classifier
+from vectorduel.classifiers.heads import Head
 from vectorduel.classifiers.linear import LinearClassifier
-from vectorduel.features import Features
-from vectorduel.model.heads import Head
-from vectorduel.model.per_label import SURE, PerLabel
+from vectorduel.classifiers.per_label_fitted import SURE, PerLabel
+from vectorduel.features.matrix import Features
 
 
 def fit_per_label(estimator: Any, features: Features, y: np.ndarray, *, balanced: bool) -> Head:

@@ -8,7 +8,7 @@ point and as often gained. Fewer classes can afford a smaller share. Dense and b
 import numpy as np
 from scipy import sparse
 
-from vectorduel.features import Features
+from vectorduel.features.matrix import Features
 
 MANY_CLASSES, MANY_WEIGHTS = 200, 2**22
 _MOST_WEIGHTS = 2**24  # With fewer classes.

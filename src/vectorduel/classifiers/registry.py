@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 from vectorduel.classifiers.logistic import Logistic
 from vectorduel.classifiers.ridge import Ridge
 from vectorduel.classifiers.svm import LinearSVM
-from vectorduel.errors import InputError, unknown
+from vectorduel.utils.errors import InputError, unknown
 
 
 @dataclass(frozen=True)

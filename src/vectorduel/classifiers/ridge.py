@@ -10,12 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from vectorduel.classifiers.ascent import Ascent, Loss
-from vectorduel.classifiers.cholesky import FactoredRidge, worth_factoring
 from vectorduel.classifiers.linear import Labels, LinearClassifier
-from vectorduel.classifiers.rows import Rows
-from vectorduel.classifiers.spectrum import RidgePath
-from vectorduel.features import Features
+from vectorduel.classifiers.solvers.ascent import Ascent, Loss
+from vectorduel.classifiers.solvers.cholesky import FactoredRidge, worth_factoring
+from vectorduel.classifiers.solvers.rows import Rows
+from vectorduel.classifiers.solvers.spectrum import RidgePath
+from vectorduel.features.matrix import Features
 
 EXACT_ROWS, EXACT_COLUMNS = 2000, 1024  # One eigendecomposition then takes about a second.
 _SAMPLED_CLASSES = 100  # So that each has some 20 rows in the sample.

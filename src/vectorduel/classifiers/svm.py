@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from vectorduel.classifiers.dual import Descent
 from vectorduel.classifiers.linear import Labels, LinearClassifier
-from vectorduel.classifiers.primal import solve_primal
-from vectorduel.classifiers.rows import Rows
+from vectorduel.classifiers.solvers.dual import Descent
+from vectorduel.classifiers.solvers.primal import solve_primal
+from vectorduel.classifiers.solvers.rows import Rows
 
 
 class LinearSVM(LinearClassifier):

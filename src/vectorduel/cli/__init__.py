@@ -8,8 +8,8 @@ import tempfile
 import threading
 from contextlib import suppress
 
-from vectorduel.errors import InputError
-from vectorduel.escaping import for_terminal
+from vectorduel.utils.errors import InputError
+from vectorduel.utils.escaping import for_terminal
 
 
 def main() -> None:

@@ -20,8 +20,8 @@ def cache(
     from rich.filesize import decimal
     from rich.table import Table
 
-    from vectorduel.files import home
-    from vectorduel.steps import Store
+    from vectorduel.engine.store import Store
+    from vectorduel.utils.files import home
 
     steps = Store(store)
     if prune or keep is not None:

@@ -103,15 +103,15 @@ def compare(
     store: StorePath = None,
 ) -> None:
     """Cross-validate text representations and classifiers, and save the one to use."""
-    from vectorduel.flows import prefect_server
     from vectorduel.flows.display import loading
+    from vectorduel.flows.server import prefect_server
 
     started = monotonic()
     with nullcontext() if dry_run else prefect_server():
         with loading("scikit-learn"):
+            from vectorduel.features.methods.names import split_names
             from vectorduel.flows.plan import make_job, print_job
-            from vectorduel.recipes.config import load_config
-            from vectorduel.vectorizers.names import split_names
+            from vectorduel.selection.config import load_config
 
         settings = load_config(
             config,

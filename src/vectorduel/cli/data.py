@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from vectorduel.cli.stage import embed, tokenize
-from vectorduel.errors import InputError, Unavailable, unknown
-from vectorduel.files import atomic
+from vectorduel.utils.errors import InputError, Unavailable, unknown
+from vectorduel.utils.files import atomic
 
 app = typer.Typer(help="Fetch data sets, put files under DVC, and train word vectors.", no_args_is_help=True)
 
@@ -30,22 +30,22 @@ def fetch(
     """Write built-in data sets to data/NAME.csv."""
     from rich.console import Console
 
-    from vectorduel import corpus
+    from vectorduel.data import datasets
 
     names = names or ["r8", "r52", "20ng"]
     for name in names:
-        if name not in corpus.DATASETS:
-            raise unknown("data set", name, corpus.DATASETS)
+        if name not in datasets.DATASETS:
+            raise unknown("data set", name, datasets.DATASETS)
     for name in names:
         with Console(stderr=True).status(f"Fetching {name}"):
-            path = corpus.fetch(name, Path("data"), source)
-        print(f"{path}: {corpus.DATASETS[name].description}")
+            path = datasets.fetch(name, Path("data"), source)
+        print(f"{path}: {datasets.DATASETS[name].description}")
 
 
 @app.command("list")
 def list_() -> None:
     """Show the built-in data sets, with their credit and licence."""
-    from vectorduel.corpus import DATASETS
+    from vectorduel.data.datasets import DATASETS
 
     for name, dataset in DATASETS.items():
         stemmed = ", stemmed" if dataset.stemmed else ""

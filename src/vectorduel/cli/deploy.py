@@ -14,7 +14,8 @@ def deploy(
 
     It runs until Ctrl-C or SIGTERM. If Prefect's settings name a server, that one is used instead.
     """
-    from vectorduel.flows import prefect_server, say
+    from vectorduel.flows.display import say
+    from vectorduel.flows.server import prefect_server
 
     with prefect_server(port, lasting=True) as url:
         from vectorduel.flows.deploy import provide_definitions, register_deployments

@@ -31,7 +31,7 @@ def evaluate(
     from rich.console import Console
 
     from vectorduel.api.evaluating import evaluate_into
-    from vectorduel.monitoring.showing import print_findings
+    from vectorduel.report.evaluation import print_findings
 
     errors, out = Console(stderr=True), out.expanduser()
     with errors.status("Evaluating") as status:

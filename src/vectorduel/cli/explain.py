@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vectorduel.cli.predict import Model
-from vectorduel.errors import InputError
-from vectorduel.escaping import for_terminal
+from vectorduel.utils.errors import InputError
+from vectorduel.utils.escaping import for_terminal
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
-    from vectorduel.model.reasons import Explanation
-    from vectorduel.problem.inputs import Inputs
+    from vectorduel.model.explanations import Explanation
+    from vectorduel.task.inputs import Inputs
 
 _WORDS = 12
 _CONCEPTS = 30

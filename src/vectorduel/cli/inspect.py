@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vectorduel.cli.options import Encoding, Features, Group, Label, MultiLabel, TextPair, Texts, Time
-from vectorduel.escaping import for_terminal
+from vectorduel.utils.escaping import for_terminal
 
 if TYPE_CHECKING:
-    from vectorduel.corpus import Audit, Corpus
+    from vectorduel.data.corpus import Corpus
+    from vectorduel.task.audit import Audit
 
 CLASSES_SHOWN = 20
 
@@ -31,7 +32,8 @@ def inspect(
     multi_label: MultiLabel = None,
 ) -> None:
     """Show how data is read, its classes, and what in it could mislead."""
-    from vectorduel.corpus import audit, read_corpus
+    from vectorduel.data.reading import read_corpus
+    from vectorduel.task.audit import audit
 
     corpus = read_corpus(
         data,

@@ -7,11 +7,11 @@ def list_() -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from vectorduel.classifiers import CLASSIFIERS
-    from vectorduel.corpus import DATASETS
-    from vectorduel.embeddings.sources import ENCODERS, PRETRAINED, TRAINERS
-    from vectorduel.recipes.presets import PRESETS
-    from vectorduel.vectorizers import METHODS
+    from vectorduel.classifiers.registry import CLASSIFIERS
+    from vectorduel.data.datasets import DATASETS
+    from vectorduel.features.embeddings.sources import ENCODERS, PRETRAINED, TRAINERS
+    from vectorduel.features.methods.registry import METHODS
+    from vectorduel.selection.presets import PRESETS
 
     sections = {
         "Methods (join them with +, as in tfidf+vlac:glove)": {

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from vectorduel.cli.options import Encoding, Text
-from vectorduel.errors import InputError, unknown
-from vectorduel.files import atomic
+from vectorduel.utils.errors import InputError, unknown
+from vectorduel.utils.files import atomic
 
 ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings in YAML, as for compare.")]
 
@@ -27,8 +27,8 @@ def tokenize(
     """Split texts into words, to train word vectors on."""
     from dataclasses import replace
 
-    from vectorduel.corpus import read_rows
-    from vectorduel.recipes.config import load_config
+    from vectorduel.data.batches import read_rows
+    from vectorduel.selection.config import load_config
 
     _spare(out, data, without, config)
     settings = load_config(config)
@@ -71,10 +71,10 @@ def embed(
     from gensim.models import KeyedVectors
     from rich.console import Console
 
-    from vectorduel.embeddings.sources import TRAINERS
-    from vectorduel.recipes.config import load_config
-    from vectorduel.text import Tokens
-    from vectorduel.vectorizers.names import Term
+    from vectorduel.features.embeddings.sources import TRAINERS
+    from vectorduel.features.methods.names import Term
+    from vectorduel.features.text.tokenizer import Tokens
+    from vectorduel.selection.config import load_config
 
     _spare(out, tokens, config)
     settings, term = load_config(config), Term.parse(trainer)

@@ -24,15 +24,16 @@ def study(
     dask: Dask = None,
 ) -> None:
     """Reproduce one of the two papers, with its tables and figures. A stopped study resumes."""
-    from vectorduel.flows import prefect_server, status
+    from vectorduel.flows.display import status
+    from vectorduel.flows.server import prefect_server
 
     with status("Loading"):
-        from vectorduel.studies import Request
+        from vectorduel.studies.request import Request
 
     Request.checked(name, folder, short, config, out)  # Refuse bad input before a server starts.
     with prefect_server():
         with status("Loading Prefect and MLflow"):
-            from vectorduel.flows import run_flow
+            from vectorduel.flows.launch import run_flow
             from vectorduel.flows.study import study_flow
 
         where = {"out": out, "store": store, "dask": dask}

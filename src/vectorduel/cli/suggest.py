@@ -28,8 +28,8 @@ def suggest(
     from vectorduel.api import suggesting
     from vectorduel.api.models import load_model
     from vectorduel.api.predicting import output_file
-    from vectorduel.escaping import for_terminal
-    from vectorduel.spreadsheet import write_csv
+    from vectorduel.utils.escaping import for_terminal
+    from vectorduel.utils.spreadsheet import write_csv
 
     if out is not None:
         suggesting.check_output(out, data)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from vectorduel.errors import InputError
-from vectorduel.problem.target import Target
+from vectorduel.task.target import Target
+from vectorduel.utils.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
-from vectorduel.problem.inputs import Cells, Inputs
-from vectorduel.text import Tokenizer
+from vectorduel.features.text.tokenizer import Tokenizer
+from vectorduel.task.inputs import Cells, Inputs
 
 READ_CHARACTERS = 2_000
 """Of each text. It bounds the cost, and keeps a long text from holding every word."""

@@ -10,21 +10,23 @@ from typing import IO, Any
 
 import numpy as np
 
-from vectorduel.errors import InputError
-from vectorduel.model.concepts import ConceptCounts, Concepts
-from vectorduel.model.embedded import WordWeights
-from vectorduel.model.estimators import FittedClassifier
-from vectorduel.model.heads import Head, Linear
+from vectorduel.classifiers.estimators import FittedClassifier
+from vectorduel.classifiers.heads import Head, Linear
+from vectorduel.features.methods.concepts_fitted import ConceptCounts, Concepts
+from vectorduel.features.methods.embedded import WordWeights
+from vectorduel.features.methods.pooled_fitted import Pooled
+from vectorduel.features.methods.terms_fitted import Projected, Terms
+from vectorduel.features.representation import Representation, SideBySide
+from vectorduel.features.text.counts import CharNgrams, WordNgrams
+from vectorduel.features.text.tokenizer import Tokenizer
+from vectorduel.features.text.vocabulary import Vocabulary
 from vectorduel.model.kinds import class_of
 from vectorduel.model.model import Model
-from vectorduel.model.pooled import Pooled
-from vectorduel.model.representation import Representation, SideBySide
 from vectorduel.model.scorer import Scorer
-from vectorduel.model.terms import Projected, Terms
-from vectorduel.problem.calibration import Calibration
-from vectorduel.problem.inputs import OneText, TextPair
-from vectorduel.problem.target import OneLabel
-from vectorduel.text import CharNgrams, Tokenizer, Vocabulary, WordNgrams
+from vectorduel.task.calibration import Calibration
+from vectorduel.task.inputs import OneText, TextPair
+from vectorduel.task.target import OneLabel
+from vectorduel.utils.errors import InputError
 
 _PRETRAINED = {"MappedVectors": "vector_file", "Transformer": "transformer", "Elmo": "elmo", "Flair": "flair"}
 _ONLY_READ = {"TfidfTransformer", "FeatureHasher", "LinearSVC", "LogisticRegression", "ComplementNB"}

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from vectorduel import __version__
-from vectorduel.errors import InputError
 from vectorduel.model.model import Model
 from vectorduel.model.stored import FORMAT, MANIFEST, damaged, read_stored
+from vectorduel.utils.errors import InputError
 
 
 def read_model(path: Path, trusted: Collection[str] = ()) -> Model:

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from vectorduel.errors import InputError
 from vectorduel.model.answers import Answers, Options, check_kept
+from vectorduel.model.explanations import Explanation, explain
 from vectorduel.model.familiarity import Familiarity, row_texts
-from vectorduel.model.reasons import Explanation, explain
 from vectorduel.model.record import Record
 from vectorduel.model.scorer import Scorer
-from vectorduel.problem.calibration import Calibration
-from vectorduel.problem.inputs import Cells, Inputs, column_of
-from vectorduel.problem.target import Target
-from vectorduel.problem.thresholds import Thresholds
+from vectorduel.task.calibration import Calibration
+from vectorduel.task.inputs import Cells, Inputs, column_of
+from vectorduel.task.target import Target
+from vectorduel.task.thresholds import Thresholds
+from vectorduel.utils.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

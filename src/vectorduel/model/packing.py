@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vectorduel.embeddings.base import Pretrained
+from vectorduel.features.embeddings.base import Pretrained
 from vectorduel.model.kinds import word_for
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vectorduel.errors import InputError
 from vectorduel.model.answers import column_list
 from vectorduel.model.model import Model
 from vectorduel.model.stored import MANIFEST, read_stored
+from vectorduel.utils.errors import InputError
 
 LONGEST_TEXT = 1_000_000
 """In characters. One request should not be able to take a server's time and memory."""

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vectorduel.features import Features
-from vectorduel.model.columns import Column, with_columns
-from vectorduel.model.heads import Head
-from vectorduel.model.representation import Representation
-from vectorduel.problem.inputs import Cells, Inputs
-from vectorduel.text import Documents
+from vectorduel.classifiers.heads import Head
+from vectorduel.features.columns import Column, with_columns
+from vectorduel.features.matrix import Features
+from vectorduel.features.representation import Representation
+from vectorduel.features.rows import combine
+from vectorduel.features.text.documents import Documents
+from vectorduel.task.inputs import Cells, Inputs
 
 _BATCH = 1000
 
@@ -30,7 +31,7 @@ class Scorer:
 
     def features(self, cells: Cells) -> Features:
         """What the head is given."""
-        of_texts = self.inputs.combine(self.representation.features(Documents(self.inputs.texts(cells))))
+        of_texts = combine(self.inputs, self.representation.features(Documents(self.inputs.texts(cells))))
         return with_columns(of_texts, self.columns, cells[self.inputs.n_texts :])
 
     def read(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:

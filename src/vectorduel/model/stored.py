@@ -18,11 +18,11 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from vectorduel import __version__
-from vectorduel.errors import InputError
-from vectorduel.files import sha256
 from vectorduel.model.kinds import KINDS, class_of
 from vectorduel.model.model import Model
 from vectorduel.model.packing import Packed
+from vectorduel.utils.errors import InputError
+from vectorduel.utils.files import sha256
 
 FORMAT = 2
 MANIFEST, _ARRAYS, _WORDS = "model.json", "arrays.safetensors", "words.json"

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vectorduel.corpus.corpus import Corpus
-from vectorduel.corpus.table import counted
+from vectorduel.data.corpus import Corpus
+from vectorduel.data.table import counted
 from vectorduel.model.familiarity import row_texts
 from vectorduel.model.model import Model
-from vectorduel.monitoring.seen import Keys
+from vectorduel.monitoring.overlap import Keys
 from vectorduel.monitoring.tally import Tally, answers_of
-from vectorduel.problem.inputs import Cells
-from vectorduel.problem.problem import cells_of
+from vectorduel.task.inputs import Cells
+from vectorduel.task.problem import cells_of
 
 LEAST_ROWS = 20
 """With fewer different texts than this to score on, nothing is promoted."""

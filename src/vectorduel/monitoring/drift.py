@@ -15,7 +15,7 @@ from scipy.stats import hypergeom
 from vectorduel.model.familiarity import NUMBER, Familiarity, words_in
 from vectorduel.model.model import Model
 from vectorduel.model.record import Record
-from vectorduel.monitoring.wording import shift_in_wording
+from vectorduel.monitoring.word_shift import shift_in_wording
 
 SAMPLE = 2_000
 """A larger file is judged by this many different texts."""

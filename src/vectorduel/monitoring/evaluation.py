@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from vectorduel.corpus.table import counted, listed
+from vectorduel.data.table import counted, listed
 from vectorduel.monitoring.drift import FEW_TEXTS, Change, Drift
 from vectorduel.monitoring.tally import Difference
-from vectorduel.verdict.choice import Estimate
+from vectorduel.selection.verdict.choice import Estimate
 
 FORMAT_VERSION = 1
 """Of evaluation.json."""

@@ -7,22 +7,22 @@ from itertools import compress
 
 import numpy as np
 
-from vectorduel.corpus.batches import Batch
-from vectorduel.corpus.columns import Name
-from vectorduel.corpus.limits import MAX_CLASSES
-from vectorduel.corpus.table import counted, listed
-from vectorduel.errors import InputError
+from vectorduel.data.batches import Batch
+from vectorduel.data.columns import Name
+from vectorduel.data.limits import MAX_CLASSES
+from vectorduel.data.table import counted, listed
 from vectorduel.model.familiarity import READ_CHARACTERS, row_texts
 from vectorduel.model.model import Model
 from vectorduel.monitoring import drift, tally
 from vectorduel.monitoring.evaluation import Findings, Promise
 from vectorduel.monitoring.labelled import LabelReader, columns_of_classes, label_column
-from vectorduel.monitoring.lowest import Lowest, objects
-from vectorduel.monitoring.seen import Keys
+from vectorduel.monitoring.overlap import Keys
+from vectorduel.monitoring.reservoir import Lowest, objects
 from vectorduel.monitoring.tally import Labels, Reliability, Tally, answers_of
-from vectorduel.problem.inputs import Cells
-from vectorduel.problem.target import SEPARATOR
-from vectorduel.verdict.choice import Estimate
+from vectorduel.selection.verdict.choice import Estimate
+from vectorduel.task.inputs import Cells
+from vectorduel.task.target import SEPARATOR
+from vectorduel.utils.errors import InputError
 
 MOST_MISTAKES = 50
 

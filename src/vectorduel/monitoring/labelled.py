@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from vectorduel.corpus import names
-from vectorduel.corpus.columns import Columns, Name
-from vectorduel.corpus.label_columns import Value, given_labels
-from vectorduel.corpus.labels import JOINERS, label_set, plain_label
-from vectorduel.corpus.shapes import accepted_only, tool_labels
-from vectorduel.errors import InputError
+from vectorduel.data import names
+from vectorduel.data.columns import Columns, Name
+from vectorduel.data.label_columns import Value, given_labels
+from vectorduel.data.labels import JOINERS, label_set, plain_label
+from vectorduel.data.readers.shapes import accepted_only, tool_labels
 from vectorduel.model.model import Model
 from vectorduel.monitoring.tally import Labels
-from vectorduel.problem.target import SEPARATOR, SeveralLabels
+from vectorduel.task.target import SEPARATOR, SeveralLabels
+from vectorduel.utils.errors import InputError
 
 
 class LabelReader:

@@ -7,10 +7,10 @@ each pick is the one that best stands for the doubtful texts that no earlier pic
 import numpy as np
 from scipy import sparse
 
-from vectorduel.features import unit_sparse_rows
+from vectorduel.features.matrix import unit_sparse_rows
 from vectorduel.model.familiarity import words_in
 from vectorduel.model.model import Model
-from vectorduel.problem.target import SeveralLabels
+from vectorduel.task.target import SeveralLabels
 
 POOL = 6
 """Doubtful texts for each pick."""

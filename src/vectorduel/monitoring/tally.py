@@ -13,12 +13,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from vectorduel.model.model import Model
-from vectorduel.monitoring.lowest import Lowest, objects
-from vectorduel.monitoring.seen import Keys
-from vectorduel.problem.metrics import CLASS_TERMS, class_table
-from vectorduel.problem.target import SeveralLabels, Target
-from vectorduel.stats.evidence import ALPHA, Evidence
-from vectorduel.verdict.choice import Estimate
+from vectorduel.monitoring.overlap import Keys
+from vectorduel.monitoring.reservoir import Lowest, objects
+from vectorduel.selection.statistics.evidence import ALPHA, Evidence
+from vectorduel.selection.verdict.choice import Estimate
+from vectorduel.task.metrics import CLASS_TERMS, class_table
+from vectorduel.task.target import SeveralLabels, Target
 
 SAMPLE = 20_000
 _NO_ANSWER = ""

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from vectorduel.report.canvas import BLUE, INK, MUTED, canvas, shorten
-from vectorduel.stats.ranking import Ranking
+from vectorduel.selection.statistics.ranking import Ranking
 
 
 def critical_difference(ranking: Ranking) -> Figure:

@@ -13,13 +13,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from vectorduel.problem.metrics import macro_roc
 from vectorduel.report.canvas import BLUE, GREEN, GREY, INK, MUTED, SERIES, canvas
 from vectorduel.report.leaderboard import Row
-from vectorduel.stats.curve import Curve
-from vectorduel.verdict import Comparison, Pairing
-from vectorduel.verdict.answers import Answers
-from vectorduel.verdict.wording import amount
+from vectorduel.selection.statistics.curve import Curve
+from vectorduel.selection.verdict.answers import Answers
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.formatting import amount
+from vectorduel.task.metrics import macro_roc
 
 FALSE_ALARMS = np.linspace(0, 1, 161) ** 3
 """Where ROC curves are measured: densely near zero, where good ones bend."""

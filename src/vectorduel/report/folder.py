@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from vectorduel.files import atomic
 from vectorduel.report.pages import report_page, summary_page
 from vectorduel.report.predictions import mistakes, predictions
 from vectorduel.report.summary import summarise
-from vectorduel.spreadsheet import write_csv
-from vectorduel.verdict import Comparison, Verdict
-from vectorduel.verdict.verdict import FORMAT_VERSION
+from vectorduel.selection.verdict.comparison import Comparison
+from vectorduel.selection.verdict.verdict import FORMAT_VERSION, Verdict
+from vectorduel.utils.files import atomic
+from vectorduel.utils.spreadsheet import write_csv
 
 
 def write_results(folder: str | Path, verdict: Verdict, concepts: Sequence[Mapping[str, Any]] = ()) -> None:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vectorduel.problem.target import SeveralLabels
-from vectorduel.verdict import Comparison, Pairing, Verdict
-from vectorduel.verdict.choice import Estimate
-from vectorduel.verdict.wording import amount, points
+from vectorduel.selection.verdict.choice import Estimate
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.formatting import amount, points
+from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.task.target import SeveralLabels
 
 PROTOCOLS = {"strict": "strict protocol", "published": "protocol as published"}
 

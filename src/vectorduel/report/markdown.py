@@ -1,10 +1,10 @@
 """A comparison as Markdown, for Prefect's page."""
 
-from vectorduel.corpus import audit
-from vectorduel.escaping import for_markdown
 from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
-from vectorduel.verdict import Verdict
-from vectorduel.verdict.wording import points
+from vectorduel.selection.verdict.formatting import points
+from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.task.audit import audit
+from vectorduel.utils.escaping import for_markdown
 
 
 def leaderboard_markdown(verdict: Verdict) -> str:

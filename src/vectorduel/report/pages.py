@@ -13,17 +13,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from vectorduel import __version__
-from vectorduel.corpus import audit
 from vectorduel.report import figures
 from vectorduel.report.canvas import inline
 from vectorduel.report.diagram import critical_difference
 from vectorduel.report.leaderboard import Row, caption, causes, has_several_labels, leaderboard_rows
 from vectorduel.report.predictions import confused_pairs, confusion, mistakes, per_class
 from vectorduel.report.summary import Summary
-from vectorduel.verdict import Verdict
-from vectorduel.verdict.answers import WANTED_PRECISIONS, Answers
-from vectorduel.verdict.sentences import is_doubtful
-from vectorduel.verdict.wording import amount, percent, points
+from vectorduel.selection.verdict.answers import WANTED_PRECISIONS, Answers
+from vectorduel.selection.verdict.formatting import amount, percent, points
+from vectorduel.selection.verdict.sentences import is_doubtful
+from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.task.audit import audit
 
 MOST_MISTAKES = MOST_PAIRS = 50
 LARGEST_MATRIX, LARGEST_ALONE = 20, 8

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vectorduel.verdict import Comparison
-from vectorduel.verdict.answers import Answers
+from vectorduel.selection.verdict.answers import Answers
+from vectorduel.selection.verdict.comparison import Comparison
 
 
 def predictions(comparison: Comparison, answers: Answers | None) -> pd.DataFrame:

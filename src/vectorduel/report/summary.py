@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from vectorduel.errors import InputError
 from vectorduel.report.leaderboard import PROTOCOLS
-from vectorduel.stats.evidence import ALPHA
-from vectorduel.stats.ranking import Ranking, rank_across
-from vectorduel.verdict import Comparison
-from vectorduel.verdict.wording import some
+from vectorduel.selection.statistics.evidence import ALPHA
+from vectorduel.selection.statistics.ranking import Ranking, rank_across
+from vectorduel.selection.verdict.comparison import Comparison
+from vectorduel.selection.verdict.formatting import some
+from vectorduel.utils.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from vectorduel.escaping import for_terminal
 from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.report.summary import summarise
-from vectorduel.verdict import Comparison, Verdict
-from vectorduel.verdict.wording import points, some
+from vectorduel.selection.verdict.comparison import Comparison
+from vectorduel.selection.verdict.formatting import points, some
+from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.utils.escaping import for_terminal
 
 MOST_ROWS, MOST_STOPS = 25, 4
 MARKS = {"best": "=", "tied": "=", "worse": " ", "stopped": "x"}

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from vectorduel.corpus.columns import Columns
-from vectorduel.corpus.sources import open_table
-from vectorduel.errors import InputError
+from vectorduel.data.columns import Columns
+from vectorduel.data.readers.sources import open_table
+from vectorduel.utils.errors import InputError
 
 _NEEDED = ("name", "file", "category")
 _CODES = {"": "en", "english": "en", "portuguese": "pt"}

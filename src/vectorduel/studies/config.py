@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
-from vectorduel.errors import InputError, unknown
-from vectorduel.recipes.config import read_settings
+from vectorduel.selection.config import read_settings
+from vectorduel.utils.errors import InputError, unknown
 
 Folds = Annotated[int, Field(ge=2, le=100)]
 

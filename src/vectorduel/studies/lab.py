@@ -7,13 +7,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from vectorduel.corpus import Corpus
-from vectorduel.recipes.config import load_config
-from vectorduel.recipes.grid import make_recipes
-from vectorduel.search.exhaustive import exhaustive
-from vectorduel.search.plan import make_plan
-from vectorduel.steps import Runner, run_on_threads
-from vectorduel.verdict import Comparison, Pairing, collect
+from vectorduel.data.corpus import Corpus
+from vectorduel.engine.running import Runner, run_on_threads
+from vectorduel.selection.config import load_config
+from vectorduel.selection.recipes.grid import make_recipes
+from vectorduel.selection.search.exhaustive import exhaustive
+from vectorduel.selection.search.plan import make_plan
+from vectorduel.selection.verdict.collecting import collect
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
 
 
 @dataclass

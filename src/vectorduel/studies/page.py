@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from vectorduel.escaping import for_markdown
-from vectorduel.output import claim
-from vectorduel.spreadsheet import write_csv
+from vectorduel.utils.escaping import for_markdown
+from vectorduel.utils.output import claim
+from vectorduel.utils.spreadsheet import write_csv
 
 _LISTING = ".study"
 """Names the files that a study wrote, so that the next one replaces those and no others."""

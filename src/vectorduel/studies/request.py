@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from vectorduel.errors import InputError
 from vectorduel.studies.catalog import read_catalog
 from vectorduel.studies.config import Study, VlacStudy, load_study
 from vectorduel.studies.lab import Lab
@@ -14,6 +13,7 @@ from vectorduel.studies.sparse_victory import run_sparse_victory
 from vectorduel.studies.sparse_victory_report import report_sparse_victory
 from vectorduel.studies.vlac import run_vlac
 from vectorduel.studies.vlac_report import report_vlac
+from vectorduel.utils.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-from vectorduel.classifiers import make_classifier
-from vectorduel.corpus import Corpus, read_corpus
-from vectorduel.errors import InputError
-from vectorduel.problem.rows import sampled
+from vectorduel.classifiers.registry import make_classifier
+from vectorduel.data.corpus import Corpus
+from vectorduel.data.reading import read_corpus
+from vectorduel.features.methods.names import Term
+from vectorduel.features.text.tokenizer import Tokenizer
 from vectorduel.studies.capped import RowCapped
 from vectorduel.studies.config import Arm, SparseVictoryStudy
 from vectorduel.studies.lab import Lab
-from vectorduel.text import Tokenizer
-from vectorduel.vectorizers.names import Term
+from vectorduel.task.holdout import sampled
+from vectorduel.utils.errors import InputError
 
 _SEED = 42
 _STOP_WORDS = {"en": "english", "pt": "portuguese"}

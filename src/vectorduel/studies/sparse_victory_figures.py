@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vectorduel.problem.metrics import METRICS
 from vectorduel.report.canvas import BLUE, INK, canvas, shorten
+from vectorduel.task.metrics import METRICS
 
 
 def rows_by_category(sets: pd.DataFrame) -> Figure:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from vectorduel.report import critical_difference
-from vectorduel.stats.ranking import rank_across
+from vectorduel.report.diagram import critical_difference
+from vectorduel.selection.statistics.ranking import rank_across
+from vectorduel.selection.verdict.formatting import p_value
 from vectorduel.studies import sparse_victory_figures as figures
 from vectorduel.studies.config import Arm, SparseVictoryStudy
 from vectorduel.studies.page import Page, beside, paper_figures
-from vectorduel.verdict.wording import p_value
 
 _METRICS = {"macro_precision": "precision", "macro_recall": "recall", "accuracy": "accuracy"}
 _SIZES = {"under 10K rows": 0, "10K to 50K rows": 10_000, "over 50K rows": 50_001}

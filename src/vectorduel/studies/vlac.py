@@ -8,13 +8,15 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from vectorduel.corpus import DATASETS, Corpus, read_corpus
-from vectorduel.errors import InputError
-from vectorduel.problem.rows import sampled
+from vectorduel.data.corpus import Corpus
+from vectorduel.data.datasets import DATASETS
+from vectorduel.data.reading import read_corpus
+from vectorduel.features.text.tokenizer import Tokenizer
+from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.studies.config import AtOneCount, DataSet, VlacStudy
 from vectorduel.studies.lab import Lab
-from vectorduel.text import Tokenizer
-from vectorduel.verdict import Pairing
+from vectorduel.task.holdout import sampled
+from vectorduel.utils.errors import InputError
 
 BOW, TFIDF, AVERAGED, BOC = "Bag-of-Words", "TF-IDF", "Averaged W2V", "Bag-of-Concepts"
 RECIPE, WITHOUT_VLAC = "Recipe", "Recipe without VLAC"

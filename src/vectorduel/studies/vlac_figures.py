@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vectorduel.problem.metrics import macro_roc
 from vectorduel.report.canvas import INK, MUTED, SERIES, canvas
 from vectorduel.studies.vlac import AVERAGED, BOC, BOW, TFIDF, Measured
+from vectorduel.task.metrics import macro_roc
 
 _BASELINES = {TFIDF: (INK, "-"), BOW: (MUTED, "--"), AVERAGED: (MUTED, "-."), BOC: (MUTED, ":")}
 

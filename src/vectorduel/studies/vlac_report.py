@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from vectorduel.corpus.table import counted
-from vectorduel.problem.metrics import score
+from vectorduel.data.table import counted
+from vectorduel.selection.verdict.formatting import p_value
 from vectorduel.studies import vlac_figures
 from vectorduel.studies.config import VlacStudy
 from vectorduel.studies.page import Page, beside, paper_figures
 from vectorduel.studies.vlac import LAYERS, RECIPE, TFIDF, WITHOUT_VLAC, Measured, alone, with_tfidf
-from vectorduel.verdict.wording import p_value
+from vectorduel.task.metrics import score
 
 MOST_CONCEPTS = 30
 """The paper stops here."""

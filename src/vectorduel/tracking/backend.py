@@ -21,10 +21,10 @@ from mlflow.utils.databricks_utils import get_databricks_host_creds
 from mlflow.utils.rest_utils import http_request, verify_rest_response
 from mlflow.utils.uri import is_databricks_uri
 
-from vectorduel.errors import InputError, Unavailable
-from vectorduel.escaping import without_password
-from vectorduel.files import home
 from vectorduel.tracking.database import DEFAULT_DATABASE, ROOT_TAG, artifact_root, prepare, sqlite_uri
+from vectorduel.utils.errors import InputError, Unavailable
+from vectorduel.utils.escaping import without_password
+from vectorduel.utils.files import home
 
 UI_PORT = 5000
 _DRIVERS = {"psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from vectorduel import __version__
-from vectorduel.source import ROOT, digest, file_of, with_imports, word_lists
+from vectorduel.utils.source import ROOT, digest, file_of, with_imports, word_lists
 
 LOADER = "model.pyfunc"
 
@@ -30,7 +30,8 @@ def _carried(modules: frozenset[str]) -> tuple[str, dict[Path, bytes]]:
     for module in with_imports(modules, whole_packages=True):
         for path in (file_of(module), *word_lists(module)):
             files[path.relative_to(ROOT)] = path.read_bytes()
-        files.setdefault(file_of(module).relative_to(ROOT).with_name("__init__.py"), b"")
+        for folder in file_of(module).relative_to(ROOT).parents:
+            files.setdefault(folder / "__init__.py", b"")
     package = f"vectorduel_{digest(repr(sorted(files.items())))[:12]}"
     for name in (name for name in files if name.suffix == ".py"):
         source = re.sub(rb"(?m)^( *from )vectorduel\b", rb"\g<1>" + package.encode(), files[name])

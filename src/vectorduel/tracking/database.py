@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-from vectorduel.files import atomic, make_state_folder
+from vectorduel.utils.files import atomic, make_state_folder
 
 DEFAULT_DATABASE = Path("mlruns", "mlflow.db")
 ROOT_TAG = "vectorduel.artifact_root"

@@ -10,13 +10,13 @@ from mlflow.entities import LoggedModelInput, Metric, RunTag
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from vectorduel.escaping import for_markdown
 from vectorduel.model.model import Model
 from vectorduel.monitoring.evaluation import Findings
 from vectorduel.tracking.backend import Backend
 from vectorduel.tracking.registry import FINGERPRINT_TAG, fingerprint
 from vectorduel.tracking.runs import tracked_comparison
 from vectorduel.tracking.uris import MODEL_NAME
+from vectorduel.utils.escaping import for_markdown
 
 _BY_ALIAS = re.compile(rf"models:/({MODEL_NAME})@([\w-]+)/?")
 _BY_NUMBER = re.compile(rf"models:/({MODEL_NAME})/(\d+)/?")

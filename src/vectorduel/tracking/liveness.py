@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from vectorduel.errors import Unavailable
-from vectorduel.files import make_state_folder
 from vectorduel.tracking.backend import Backend
+from vectorduel.utils.errors import Unavailable
+from vectorduel.utils.files import make_state_folder
 
 OWNER_TAG = "vectorduel.owner"
 

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from mlflow.entities import Dataset, DatasetInput, InputTag, Param
 
-from vectorduel.corpus import Corpus
-from vectorduel.escaping import without_password
-from vectorduel.verdict import Comparison, Pairing, Verdict
+from vectorduel.data.corpus import Corpus
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.utils.escaping import without_password
 
 Measure = tuple[str, float, int]
 """Key, value and step."""

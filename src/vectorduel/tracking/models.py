@@ -12,10 +12,10 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from vectorduel import __version__
-from vectorduel.files import atomic
 from vectorduel.model.model import Model
 from vectorduel.model.stored import FORMAT, write_model
 from vectorduel.tracking.code import LOADER, copy_code
+from vectorduel.utils.files import atomic
 
 _REQUIREMENTS = ("mlflow-skinny", "numpy", "pandas", "pystemmer", "regex", "safetensors", "scipy")
 _PARAMETERS = ParamSchema(

@@ -11,10 +11,10 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset
 from mlflow.exceptions import MlflowException
 
-from vectorduel.corpus.corpus import Corpus, comparable
+from vectorduel.data.corpus import Corpus, comparable
 from vectorduel.monitoring.contest import LEAST_ROWS
-from vectorduel.monitoring.seen import NO_GROUP, Keys
-from vectorduel.problem.rows import held_out as is_held_out
+from vectorduel.monitoring.overlap import NO_GROUP, Keys
+from vectorduel.task.holdout import held_out as is_held_out
 
 
 def rows_it_met(

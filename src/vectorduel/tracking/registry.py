@@ -9,15 +9,15 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from vectorduel.corpus import Corpus
-from vectorduel.errors import InputError
-from vectorduel.escaping import for_markdown
+from vectorduel.data.corpus import Corpus
 from vectorduel.model.model import Model
 from vectorduel.monitoring.contest import Outcome, contest
 from vectorduel.tracking.backend import Backend, unless_it_exists
 from vectorduel.tracking.old_champions import rows_it_met
 from vectorduel.tracking.runs import TrackedRun
 from vectorduel.tracking.uris import MODEL_NAME, model_at
+from vectorduel.utils.errors import InputError
+from vectorduel.utils.escaping import for_markdown
 
 CHAMPION = "champion"
 FINGERPRINT_TAG = "vectorduel.model"

@@ -14,16 +14,17 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.git_utils import get_git_commit
 
 from vectorduel import __version__
-from vectorduel.classifiers import CLASSIFIERS, make_classifier
-from vectorduel.escaping import without_password
+from vectorduel.classifiers.registry import CLASSIFIERS, make_classifier
 from vectorduel.model.model import Model
-from vectorduel.search.trials import Failure
-from vectorduel.source import all_modules, code_digest
+from vectorduel.selection.search.trials import Failure
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.verdict import Verdict
 from vectorduel.tracking import measures
 from vectorduel.tracking.backend import Backend
 from vectorduel.tracking.liveness import OWNER_TAG, mark_dead_runs, owning_runs
 from vectorduel.tracking.models import save_model
-from vectorduel.verdict import Comparison, Pairing, Verdict
+from vectorduel.utils.escaping import without_password
+from vectorduel.utils.source import all_modules, code_digest
 
 RESULT_FILES = ("report.html", "verdict.json", "leaderboard.csv", "scores.csv")
 """What is logged of a results folder. ``predictions.csv`` is not: it would copy the whole data set."""

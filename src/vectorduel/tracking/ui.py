@@ -9,10 +9,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from vectorduel.errors import InputError, Unavailable
-from vectorduel.files import make_state_folder
 from vectorduel.tracking.backend import Backend
 from vectorduel.tracking.liveness import mark_dead_runs
+from vectorduel.utils.errors import InputError, Unavailable
+from vectorduel.utils.files import make_state_folder
 
 _HOST = "127.0.0.1"
 

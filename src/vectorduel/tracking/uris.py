@@ -10,10 +10,10 @@ from mlflow import artifacts
 from mlflow.exceptions import MlflowException
 from mlflow.utils.file_utils import local_file_uri_to_path
 
-from vectorduel.errors import InputError
 from vectorduel.model.loading import read_model
 from vectorduel.model.model import Model
 from vectorduel.tracking.backend import Backend
+from vectorduel.utils.errors import InputError
 
 MODEL_NAME = r"[^/:@\\?#%]+"
 _MODELS = re.compile(

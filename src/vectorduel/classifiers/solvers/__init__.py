@@ -1,0 +1,1 @@
+"""The numerical kernels of the SVM, logistic regression and ridge."""

@@ -1,0 +1,1 @@
+"""Labelled texts as people save them: tables, their columns, and the built-in data sets."""

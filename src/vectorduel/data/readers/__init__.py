@@ -1,0 +1,1 @@
+"""File formats and the exports of labelling tools. Readers know nothing of learning."""

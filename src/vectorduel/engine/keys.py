@@ -1,0 +1,58 @@
+"""Descriptions of code and settings that are the same in every process, and change when a result could."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from functools import cache
+from importlib.metadata import version
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from vectorduel.features.embeddings.base import Pretrained
+from vectorduel.utils.source import code_digest, digest, with_imports
+
+_LIBRARIES = "gensim numba numpy onnxruntime pystemmer regex scikit-learn scipy tokenizers"
+_VERSIONED = ("builtins", "_operator", "numpy", "scipy", "sklearn")
+
+
+def describe(value: Any) -> str:
+    """A value, with the code of its class. What cannot be described is never equal to anything."""
+    if value is None or isinstance(value, bool | int | float | str | np.generic):
+        return repr(value)
+    if isinstance(value, tuple | list):
+        return f"[{','.join(map(describe, value))}]"
+    if isinstance(value, Mapping):
+        return "{" + ",".join(sorted(f"{describe(key)}:{describe(value[key])}" for key in value)) + "}"
+    if hasattr(value, "__qualname__"):
+        return _code(value)
+    if isinstance(value, Pretrained):
+        return _code(type(value)) + value.folder.name
+    if isinstance(value, BaseEstimator):
+        return _code(type(value)) + describe(value.get_params(deep=False))
+    if is_dataclass(value):
+        return _code(type(value)) + describe({part.name: getattr(value, part.name) for part in fields(value)})
+    return uuid.uuid4().hex
+
+
+def _code(definition: Any) -> str:
+    """A user's own class or function may have changed in ways that cannot be seen, so it is never cached."""
+    module = getattr(definition, "__module__", None) or ""
+    package, name = module.partition(".")[0], definition.__qualname__
+    if not isinstance(getattr(definition, "__self__", None), ModuleType | None):  # A method of some object.
+        return uuid.uuid4().hex
+    if package == "vectorduel":
+        return f"{name}@{_with_its_imports(module)}"
+    return f"{module}.{name}@{_libraries()}" if package in _VERSIONED else uuid.uuid4().hex
+
+
+@cache
+def _libraries() -> str:
+    return digest(" ".join(map(version, _LIBRARIES.split())))
+
+
+@cache
+def _with_its_imports(module: str) -> str:
+    return digest(_libraries() + code_digest(with_imports([module])))

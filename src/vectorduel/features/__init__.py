@@ -1,0 +1,1 @@
+"""From texts and other columns to feature matrices."""

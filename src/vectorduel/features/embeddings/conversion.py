@@ -1,0 +1,225 @@
+"""From a transformer's files to the folder that ``Transformer`` runs.
+
+There are three ways to a graph: built here from safetensors, copied from the model's own ONNX export, or
+exported with PyTorch. The first that fits is taken.
+"""
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vectorduel.features.embeddings import exports
+from vectorduel.features.embeddings.checkpoints import (
+    EXPORT,
+    GRAPHS,
+    SAFETENSORS,
+    TOKENIZERS,
+    Checkpoint,
+    read_json,
+)
+from vectorduel.features.embeddings.families import Tensors, Weights, is_supported
+from vectorduel.features.embeddings.folders import FORMAT, NEWEST_FORMAT, converted, filled
+from vectorduel.features.embeddings.pooling import DENSE_FILE, NORMALIZE, Pooling
+from vectorduel.features.embeddings.reading import Reading, Splitter
+from vectorduel.features.embeddings.transformer import Network, Transformer
+from vectorduel.utils.errors import InputError, unknown
+
+PRECISIONS = ("int8", "float32")
+
+
+class _Way(NamedTuple):
+    files: dict[str, Path]
+    write: Callable[[Path], list[int]]
+    """Puts a graph and a tokenizer in a folder, and returns the numbers of the graph's layers."""
+    recipe: tuple[object, ...] = ()
+    """What decides the graph, besides the files."""
+
+
+def transformer_from_checkpoint(
+    checkpoint: Checkpoint, precision: str | None = None, *, layers: bool = False, into: Path | None = None
+) -> Transformer:
+    """Convert it, unless that has been done. With ``layers``, an export will not do: it has only the last.
+
+    With ``into``, it is converted in that folder and nothing is kept elsewhere.
+    """
+    if precision not in (None, *PRECISIONS):
+        raise unknown("precision", str(precision), PRECISIONS)
+    if can_be_built(checkpoint):
+        return _convert(checkpoint, _built(checkpoint, precision or "int8"), into)
+    graph = checkpoint.first(GRAPHS) if checkpoint.first(("tokenizer.json",)) else None
+    has_weights = checkpoint.config and checkpoint.weight_files() and checkpoint.first(TOKENIZERS)
+    if not (graph or has_weights):
+        raise InputError(
+            f"{checkpoint.folder} holds no model. For word vectors, give their file. A transformer needs "
+            f"tokenizer.json, and either config.json with model.safetensors, or {' or '.join(GRAPHS)}."
+        )
+    if precision == "int8":
+        raise InputError(f"The model in {checkpoint.folder} is of no family that runs in int8 here.")
+    if graph and not layers:
+        return _convert(checkpoint, _copied(checkpoint, graph), into)
+    if not has_weights:
+        raise InputError(
+            f"{checkpoint.folder} has only an ONNX export, which gives no layer but the last. "
+            "Use it with mean, or give the model's safetensors weights."
+        )
+    return _convert(checkpoint, _exported(checkpoint), into)
+
+
+def can_be_built(checkpoint: Checkpoint) -> bool:
+    """Whether it is of one of the families, and has the files that building needs."""
+    config = checkpoint.config
+    tokenizers = TOKENIZERS[:2] if _has_plain_word_pieces(checkpoint) else TOKENIZERS[:1]
+    return bool(is_supported(config) and checkpoint.first(SAFETENSORS) and checkpoint.first(tokenizers))
+
+
+def _has_plain_word_pieces(checkpoint: Checkpoint) -> bool:
+    """Whether ``vocab.txt`` is enough to make the tokenizer."""
+    stated = read_json(checkpoint.folder / "tokenizer_config.json").get("tokenizer_class")
+    kind = (stated or checkpoint.config.get("model_type", "")).lower().removesuffix("fast")
+    added = read_json(checkpoint.folder / "added_tokens.json")
+    return kind.removesuffix("tokenizer") in ("bert", "distilbert") and not added
+
+
+def _built(checkpoint: Checkpoint, precision: str) -> _Way:
+    from vectorduel.features.embeddings.graph import VERSION, upper_layers, write_graph
+
+    def write(folder: Path) -> list[int]:
+        weights = Weights(checkpoint.config, checkpoint.weight_files())
+        _write_tokenizer(checkpoint, folder / "tokenizer.json")
+        splitter = Splitter(folder / "tokenizer.json", checkpoint.reading)
+        write_graph(weights, splitter, precision == "int8", folder / "model.onnx")
+        return upper_layers(weights.depth)
+
+    return _Way(_sources(checkpoint), write, (VERSION, precision))
+
+
+def _write_tokenizer(checkpoint: Checkpoint, target: Path) -> None:
+    if ready := checkpoint.first(("tokenizer.json",)):
+        shutil.copyfile(ready, target)
+        return
+    config = read_json(checkpoint.folder / "tokenizer_config.json")
+    pieces = (checkpoint.folder / "vocab.txt").read_text("utf-8").removesuffix("\n").split("\n")
+    ids = {piece: number for number, piece in enumerate(pieces)}
+    described = {
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {
+            "type": "BertNormalizer",
+            "clean_text": True,
+            "handle_chinese_chars": config.get("tokenize_chinese_chars", True),
+            "strip_accents": config.get("strip_accents"),
+            "lowercase": config.get("do_lower_case", True),
+        },
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {
+            "type": "BertProcessing",
+            "cls": ["[CLS]", ids["[CLS]"]],
+            "sep": ["[SEP]", ids["[SEP]"]],
+        },
+        "model": {
+            "type": "WordPiece",
+            "vocab": ids,
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+        },
+    }
+    target.write_text(json.dumps(described))
+
+
+def _copied(checkpoint: Checkpoint, graph: Path) -> _Way:
+    files = {"model.onnx": graph, **{name: graph.parent / name for name in exports.data_files(graph)}}
+    for path in files.values():
+        if not path.is_file():
+            raise InputError(f"{graph} keeps weights in {path}, which is missing.")
+    for name in ("tokenizer.json", "config.json"):
+        if (checkpoint.folder / name).is_file():
+            files[name] = checkpoint.folder / name
+
+    def write(folder: Path) -> list[int]:
+        for name, path in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, folder / name)
+        return []
+
+    return _Way(files, write)
+
+
+def _exported(checkpoint: Checkpoint) -> _Way:
+    def write(folder: Path) -> list[int]:
+        exports.require_transformers(checkpoint.folder, checkpoint.config.get("model_type"))
+        layers, ids, expected = exports.export(checkpoint.folder, folder)
+        found = Network(folder, {"layers": layers}).run(ids)[-1]
+        if np.abs(found - expected).max() > 1e-3 * np.abs(expected).max():
+            raise ValueError("its export does not give PyTorch's numbers.")
+        return layers
+
+    return _Way(_sources(checkpoint), write, ("exported",))
+
+
+def _sources(checkpoint: Checkpoint) -> dict[str, Path]:
+    """The files that decide what is built. The older files of a tokenizer count only without the newer."""
+    names = ["config.json", "tokenizer.json"]
+    if not checkpoint.first(("tokenizer.json",)):
+        names += [*TOKENIZERS, "merges.txt", "tokenizer_config.json", "added_tokens.json"]
+    paths = [checkpoint.folder / name for name in names if (checkpoint.folder / name).is_file()]
+    return {path.name: path for path in (*paths, *checkpoint.weight_files())}
+
+
+def _convert(checkpoint: Checkpoint, way: _Way, into: Path | None) -> Transformer:
+    """An export with no settings of its own gets the folder, name and format that it always had."""
+    files, write, recipe = way
+    settings = asdict(checkpoint.reading) | asdict(checkpoint.pooling)
+    plain = not recipe and (checkpoint.reading, checkpoint.pooling) == (
+        Reading(settings["window"]),
+        Pooling(),
+    )
+
+    def build(folder: Path) -> dict[str, Any]:
+        try:
+            layers = write(folder)
+            _write_dense(checkpoint, folder)
+            sizes = _try_out(Network(folder, settings | {"layers": layers}), checkpoint.folder)
+        except (InputError, OSError):
+            raise
+        except Exception as error:  # ONNX Runtime and tokenizers raise plain Exception.
+            raise InputError(f"Cannot run the model in {checkpoint.folder}: {error}\n{EXPORT}") from error
+        if plain:
+            return {"format": FORMAT, "dim": sizes["dim"], "window": settings["window"]}
+        return {"format": NEWEST_FORMAT, "layers": layers, **sizes, **settings}
+
+    if into:
+        return Transformer(filled(into, build))
+    dense = {f"dense {number}": path for number, path in enumerate(checkpoint.dense)}
+    return Transformer(
+        converted("transformer", files | dense, build, *(() if plain else (settings, *recipe)))
+    )
+
+
+def _write_dense(checkpoint: Checkpoint, folder: Path) -> None:
+    numbers = [number for number, step in enumerate(checkpoint.pooling.steps) if step != NORMALIZE]
+    arrays: dict[str, Any] = {}
+    for number, file in zip(numbers, checkpoint.dense, strict=True):
+        tensors = Tensors([file])
+        arrays[f"{number}.weight"] = weight = tensors["linear.weight"]
+        has_bias = "linear.bias" in tensors
+        arrays[f"{number}.bias"] = tensors["linear.bias"] if has_bias else np.zeros(len(weight), np.float32)
+    if arrays:
+        np.savez(folder / DENSE_FILE, **arrays)
+
+
+def _try_out(network: Network, source: Path) -> dict[str, int]:
+    sample = np.array(network.splitter.windows(["a"])[0], np.int64)
+    tokens = network.run(sample)[-1]
+    if tokens.shape[:-1] != sample.shape or network.outputs == ["logits"]:
+        raise InputError(
+            f"The model in {source} does not give a vector for each token. "
+            "Export it with --task feature-extraction."
+        )
+    sentence = network.pooling.finish(network.pooling.pool(tokens, network.prompt_end)[0], network.dense)
+    return {"dim": tokens.shape[-1], "sentence_dim": len(sentence)}

@@ -1,0 +1,64 @@
+"""Bag-of-Concepts with CF-IDF."""
+
+from typing import Any
+
+import numpy as np
+
+from vectorduel.features.methods.base import OutputSize
+from vectorduel.features.methods.concepts import ConceptVectorizer
+from vectorduel.features.methods.concepts_fitted import ConceptCounts, Concepts
+from vectorduel.features.methods.embedded import Embedded
+from vectorduel.features.text.tokenizer import Tokenizer
+
+
+class BagOfConcepts(ConceptVectorizer):
+    """Count a text's words by concept, and weigh each count as TF-IDF weighs a word's::
+
+        feature[c] = (words of the text in concept c) * ln(N / training texts that use c)
+
+    Use it when every column must be readable: each is a group of related words. It needs hundreds of
+    concepts, and is seldom the most accurate; for that use ``VLAC`` or TF-IDF.
+
+    Parameters
+    ----------
+    embeddings, n_concepts
+        As for ``VLAC``.
+    normalize
+        Scale each result to unit length, as a linear model likes it.
+    """
+
+    _dense_in_a_table = True
+
+    def __init__(
+        self,
+        embeddings: Any = "word2vec",
+        *,
+        n_concepts: int = 200,
+        normalize: bool = False,
+        tokenizer: Tokenizer | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.embeddings = embeddings
+        self.n_concepts = n_concepts
+        self.normalize = normalize
+        self.tokenizer = tokenizer
+        self.random_state = random_state
+
+    def validate(self) -> None:
+        super().validate()
+        self._require_counts("n_concepts")
+        self._require_flags("normalize")
+
+    def output_size(self, n_texts: int, words_per_text: float) -> OutputSize:
+        return OutputSize(
+            self.n_concepts, int(min(self.n_concepts, words_per_text)), sparse=True, signed=False
+        )
+
+    @property
+    def idf_(self) -> np.ndarray:
+        return self.fitted_.idf
+
+    def _weigh(self, embedded: Embedded, concepts: Concepts, **lookup: Any) -> ConceptCounts:
+        texts = np.bincount(concepts.counts(embedded).indices, minlength=len(concepts.centres))
+        idf = np.log(len(embedded.tokens) / np.maximum(texts, 1)).astype(np.float32)
+        return ConceptCounts(concepts=concepts, idf=idf, normalize=bool(self.normalize), **lookup)

@@ -1,1 +1,0 @@
-"""How each kind of model is fitted, as cached steps, and the settings that choose the recipes."""

@@ -1,0 +1,200 @@
+"""An evaluation as terminal output, as Markdown for Prefect, and as a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from vectorduel.monitoring.drift import UNFAMILIAR, Change, Drift
+from vectorduel.monitoring.evaluation import Findings
+from vectorduel.selection.verdict.formatting import p_value, points
+from vectorduel.utils.escaping import for_markdown, for_terminal
+
+_BRIEF_ROWS, _BRIEF_TEXT, _PAGE_TEXT = 8, 100, 400
+
+
+@dataclass(frozen=True)
+class Table:
+    """All three forms show the same tables."""
+
+    title: str
+    hint: str
+    header: Sequence[str]
+    numbers: Sequence[bool]
+    """Which columns stand to the right."""
+    rows: Sequence[Sequence[str]]
+    brief: bool = True
+    """Whether the terminal and Prefect show its first rows too."""
+
+
+def print_findings(console: Console, findings: Findings) -> None:
+    for table in _tables(findings, _BRIEF_TEXT):
+        if table.brief:
+            shown = RichTable(box=None, pad_edge=False)
+            for name, is_number in zip(table.header, table.numbers, strict=True):
+                shown.add_column(name, justify="right" if is_number else "left", overflow="fold")
+            for row in table.rows[:_BRIEF_ROWS]:
+                shown.add_row(*(Text(for_terminal(cell)) for cell in row))
+            console.print(Text(_brief_title(table), "bold"), shown, "")
+    for notice in findings.notices:
+        console.print(Text(for_terminal(f"Note: {notice}"), "yellow"))
+    for sentence in findings.sentences:
+        is_alarm = sentence.startswith(("Drift alarm", "It has dropped"))
+        console.print(Text(for_terminal(sentence), "bold red" if is_alarm else ""))
+
+
+def as_markdown(findings: Findings) -> str:
+    blocks = [for_markdown(sentence) for sentence in (*findings.sentences, *findings.notices)]
+    for table in _tables(findings, _BRIEF_TEXT):
+        if table.brief:
+            rule = ["--:" if is_number else "---" for is_number in table.numbers]
+            rows = [table.header, rule, *(list(map(for_markdown, row)) for row in table.rows[:_BRIEF_ROWS])]
+            blocks += [f"### {_brief_title(table)}", "\n".join(f"| {' | '.join(row)} |" for row in rows)]
+    return "\n\n".join(blocks)
+
+
+def as_page(findings: Findings) -> str:
+    from vectorduel.report.pages import templates  # Matplotlib is slow to import.
+
+    return templates.get_template("evaluation.jinja").render(
+        found=findings, tables=_tables(findings, _PAGE_TEXT)
+    )
+
+
+def _brief_title(table: Table) -> str:
+    return table.title + (f" (the first {_BRIEF_ROWS})" if len(table.rows) > _BRIEF_ROWS else "")
+
+
+def _tables(findings: Findings, text_length: int) -> list[Table]:
+    tables = _score_tables(findings, text_length) if findings.metrics else []
+    if findings.drift:
+        tables += _drift_tables(findings.drift, text_length)
+    return [table for table in tables if table.rows]
+
+
+def _score_tables(found: Findings, text_length: int) -> list[Table]:
+    assert found.calibration
+    right = found.metric_names["accuracy"]
+    return [
+        Table(
+            "Scores",
+            "A macro score averages over the classes that occur in these rows.",
+            ("metric", "score", "95% interval"),
+            (False, True, True),
+            [
+                (
+                    found.metric_names[name],
+                    points(at.score),
+                    f"{points(at.ci_low)} to {points(at.ci_high)}",
+                )
+                for name, at in found.metrics.items()
+            ],
+        ),
+        Table(
+            "Classes, weakest first",
+            "",
+            ("class", "texts", "precision", "recall", "F1"),
+            (False, True, True, True, True),
+            [
+                (
+                    row["label"],
+                    f"{row['texts']:,}",
+                    *(points(row[key]) for key in ("precision", "recall", "f1")),
+                )
+                for row in found.classes
+            ],
+        ),
+        Table(
+            "Calibration",
+            f"Confidence should equal {right}. It is off by {points(found.calibration['error'])} points.",
+            ("confidence", "texts", "mean confidence", right),
+            (False, True, True, True),
+            [
+                (
+                    f"{row['from']:.1f} to {row['from'] + 0.1:.1f}",
+                    f"{row['texts']:,}",
+                    points(row["confidence"]),
+                    points(row["accuracy"]),
+                )
+                for row in found.calibration["bins"]
+            ],
+            brief=False,
+        ),
+        Table(
+            "Coverage",
+            "What predict's --min-confidence would keep of these rows.",
+            ("least confidence", "kept", f"{right} of those"),
+            (False, True, True),
+            [
+                (f"{row['min_confidence']:.2f}", f"{row['kept']:.1%}", points(row["accuracy"]))
+                for row in found.coverage
+            ],
+            brief=False,
+        ),
+        Table(
+            "Worst mistakes",
+            "The wrong answers that the model was surest of. Some may be wrong labels.",
+            ("row", "label", "prediction", "confidence", "text"),
+            (True, False, False, True, False),
+            [
+                (
+                    str(row["row"]),
+                    row["label"],
+                    row["prediction"],
+                    f"{row['confidence']:.2f}",
+                    _start(row["text"], text_length),
+                )
+                for row in found.mistakes
+            ],
+            brief=False,
+        ),
+    ]
+
+
+def _drift_tables(drift: Drift, text_length: int) -> list[Table]:
+    def changes(title: str, noun: str, found: Sequence[Change], brief: bool) -> Table:
+        rows = [(change.name, f"{change.usual:.1%}", f"{change.now:.1%}") for change in found]
+        header, hint = (noun, "labelled texts", "now"), f"The share of texts with each {noun}, by its change."
+        return Table(title, hint, header, (False, True, True), rows, brief)
+
+    checks = {
+        "more unfamiliar texts": drift.familiarity,
+        "another mix of predictions": drift.predictions,
+        "new words": drift.words,
+        "other wording": drift.wording,
+    }
+    return [
+        Table(
+            "Drift",
+            "A check alarms when its change is beyond luck, and also large. "
+            f"A text is unfamiliar under a familiarity of {UNFAMILIAR}.",
+            ("check", "texts affected", "p", "alarm"),
+            (False, True, True, False),
+            [
+                (name, f"{check.size:.1%}", p_value(check.p_value), "yes" if check.alarm else "no")
+                for name, check in checks.items()
+            ],
+        ),
+        changes("Predictions", "prediction", drift.predictions.changes, drift.predictions.alarm),
+        changes("Words that rose most", "word", drift.wording.changes, True)
+        if drift.wording.alarm and not drift.words.alarm
+        else changes("New words", "word", drift.words.changes, drift.words.alarm),
+        Table(
+            "Texts behind the alarm" if drift.alarm else "Least familiar texts",
+            "",
+            ("row", "familiarity", "text"),
+            (True, True, False),
+            [
+                (str(row["row"]), f"{row['familiarity']:.3f}", _start(row["text"], text_length))
+                for row in drift.examples
+            ],
+            drift.alarm,
+        ),
+    ]
+
+
+def _start(text: str, length: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"

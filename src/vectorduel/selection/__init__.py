@@ -1,0 +1,1 @@
+"""Choosing a model: the settings, the recipes, the search over them, and the verdict."""

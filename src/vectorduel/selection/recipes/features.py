@@ -1,0 +1,196 @@
+"""The recipe of a representation and a classifier on its features."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from vectorduel.classifiers.limits import Size, bytes_to_fit, obstacle, seconds_to_fit
+from vectorduel.engine.steps import Call, Shared, Step
+from vectorduel.features.columns import Column, with_columns
+from vectorduel.features.matrix import Features
+from vectorduel.features.methods.base import Vectorizer
+from vectorduel.features.representation import Representation
+from vectorduel.features.rows import combine
+from vectorduel.features.text.documents import Documents
+from vectorduel.model.packing import saved_size
+from vectorduel.model.scorer import Scorer
+from vectorduel.selection.recipes.base import Fit, Recipe
+from vectorduel.selection.recipes.costs import cpu_seconds, time_features
+from vectorduel.selection.recipes.data import INNER_FOLDS, TrainingData, given
+from vectorduel.selection.recipes.effort import Effort, feature_seconds, of_representation
+from vectorduel.selection.recipes.tuning import Training
+from vectorduel.task.inputs import Cells, Inputs
+from vectorduel.task.splits import Split
+from vectorduel.task.target import Target
+from vectorduel.utils.threads import work_clock
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A candidate's vectorizer, for one choice of its tuned settings."""
+
+    vectorizer: Vectorizer
+    tuned: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class FeaturesAndHead(Recipe):
+    variants: Sequence[Variant]
+    kind: str | None
+    """The classifier's name in the registry, unless it is a user's own."""
+    training: Training
+    reading: str = ""
+    """Which of the inputs' ``readings`` it uses."""
+
+    def for_inputs(self, inputs: Inputs) -> list[Recipe]:
+        return [replace(self, candidate=self.candidate + name, reading=name) for name in inputs.readings()]
+
+    def obstacle(self, data: TrainingData) -> str | None:
+        for size in self._sizes(data, len(data.problem.final.train)):
+            if self.kind and (reason := obstacle(self.kind, size)):
+                return reason
+        return None
+
+    def effort(self, data: TrainingData, split: Split) -> Effort:
+        texts, sizes = self._inputs(data).texts_a_row, self._sizes(data, len(split.train))
+        before = of_representation(
+            [variant.vectorizer for variant in self.variants],
+            texts * len(data.problem.final.train),
+            texts * len(split.train),
+            data.words_per_text,
+        )
+        kind = self.kind or "linearsvc"  # It stands in for a user's own.
+        fits = [seconds_to_fit(kind, size) for size in sizes]
+        tuning = (INNER_FOLDS - 1) * len(self.training.grid) * sum(fits) if self.training.metric else 0
+        return replace(
+            before,
+            fitting=sum(map(feature_seconds, sizes)) + tuning + max(fits),
+            memory=max(bytes_to_fit(kind, size) for size in sizes),
+        )
+
+    def trial(self, data: TrainingData, split: Split, measure: bool) -> Step:
+        inputs = _unnamed(self._inputs(data))
+        variants = []
+        for variant, fitted in zip(self.variants, self._representations(data, split), strict=True):
+            analyses = variant.vectorizer.analyses()
+            rows = split.train if split.texts_from is None else split.texts_from
+            features: Call = Shared(_features, inputs, fitted, data.documents(inputs, analyses, rows))
+            if split.texts_from is not None:
+                features = Call(operator.getitem, features, given(np.searchsorted(rows, split.train)))
+            timing = None
+            if measure:
+                timing = Step(
+                    "measure",
+                    f"time {self.candidate}",
+                    time_features,
+                    inputs,
+                    fitted,
+                    data.typical_cells(split.test),
+                )
+            test = data.documents(inputs, analyses, split.test)
+            variants.append(Call(_Prepared, variant.tuned, fitted, features, test, timing))
+        inner = data.inner_folds(split.train) if self.training.metric else None
+        labels = (data.problem.target, data.labels(split.train), inner)
+        kind = "classify" if len(split.test) else "refit"
+        label = f"{kind} {self.name}, {split.name}"
+        others = Call(
+            _Others, data.encoded_columns(split.train), *map(data.other_cells, (split.train, split.test))
+        )
+        return Step(kind, label, _fit, inputs, tuple(variants), others, self.training, self.kind, *labels)
+
+    def scorer(self, data: TrainingData, split: Split, trial: Step) -> Call:
+        fitted = self._representations(data, split), data.encoded_columns(split.train)
+        return Call(_scorer, self._inputs(data), *fitted, trial)
+
+    def _sizes(self, data: TrainingData, rows: int) -> list[Size]:
+        """Of each variant's features."""
+        inputs, n_classes, sizes = self._inputs(data), len(data.problem.target.classes), []
+        for variant in self.variants:
+            one = variant.vectorizer.output_size(rows * inputs.texts_a_row, data.words_per_text)
+            columns, values = inputs.width * one.columns, rows * inputs.width * one.values_per_text
+            sizes.append(Size(rows, columns, values, one.sparse, one.signed, n_classes))
+        return sizes
+
+    def _inputs(self, data: TrainingData) -> Inputs:
+        return data.problem.inputs.readings()[self.reading]
+
+    def _representations(self, data: TrainingData, split: Split) -> tuple[Call, ...]:
+        rows, where = (
+            (split.train, split.name) if split.texts_from is None else (split.texts_from, "all rows")
+        )
+        inputs = _unnamed(self._inputs(data))
+        return tuple(
+            data.representation(variant.vectorizer, inputs, rows, where) for variant in self.variants
+        )
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """A variant, fitted on a split."""
+
+    tuned: Mapping[str, Any]
+    representation: Representation
+    train: Features
+    test: Documents
+    timing: tuple[float, Features] | None
+
+
+@dataclass(frozen=True)
+class _Others:
+    """The columns that are not texts."""
+
+    columns: Sequence[Column]
+    train: Cells
+    test: Cells
+
+
+def _unnamed(inputs: Inputs) -> Inputs:
+    """What a column is called changes no score, so it stays out of the steps' keys."""
+    return replace(inputs, names=(None,) * len(inputs.names))
+
+
+def _features(inputs: Inputs, representation: Representation, documents: Documents) -> Features:
+    return combine(inputs, representation.features(documents))
+
+
+def _fit(
+    inputs: Inputs,
+    variants: Sequence[_Prepared],
+    others: _Others,
+    training: Training,
+    kind: str | None,
+    target: Target,
+    y: np.ndarray,
+    inner: np.ndarray | None,
+) -> Fit:
+    start = work_clock()
+    on_train = [with_columns(variant.train, others.columns, others.train) for variant in variants]
+    position, settings = training.choose(on_train, target, y, inner)
+    chosen = variants[position]
+    head = training.fit(on_train[position], target, y, settings)
+    fit = Fit(
+        scores=np.empty((0, head.n_classes), np.float32),
+        seconds=work_clock() - start,
+        tuned={**chosen.tuned, **{f"{kind}.{key}": value for key, value in settings.items()}},
+        coverage=min(method.coverage for method in chosen.representation.methods()),
+        kept=(position, head),
+    )
+    if len(chosen.test):
+        on_test = _features(inputs, chosen.representation, chosen.test)
+        fit = replace(fit, scores=head.scores(with_columns(on_test, others.columns, others.test)))
+    if chosen.timing is None:
+        return replace(fit, kept=None) if len(chosen.test) else fit
+    seconds, timed = chosen.timing
+    timed = with_columns(timed, others.columns, [column[: timed.shape[0]] for column in others.test])
+    latency_ms = 1000 * (seconds + cpu_seconds(lambda: head.scores(timed))) / timed.shape[0]
+    return replace(fit, latency_ms=latency_ms, size_mb=saved_size((chosen.representation, head)) / 1e6)
+
+
+def _scorer(
+    inputs: Inputs, representations: Sequence[Representation], columns: tuple[Column, ...], fit: Fit
+) -> Scorer:
+    position, head = fit.kept
+    return Scorer(inputs, representations[position], head, columns)

@@ -1,0 +1,1 @@
+"""Fine-tuning of a transformer. PyTorch is imported only when one is trained."""

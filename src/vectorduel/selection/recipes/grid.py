@@ -1,0 +1,173 @@
+"""From a config's names, sweeps and tuning lists to recipes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import product
+from typing import Any
+
+from vectorduel.classifiers.registry import CLASSIFIERS, make_classifier
+from vectorduel.features.embeddings.sources import TRAINERS
+from vectorduel.features.methods.base import Vectorizer
+from vectorduel.features.methods.combined import Concatenation, OwnTransformer
+from vectorduel.features.methods.names import Term, join_candidate, split_candidate
+from vectorduel.features.methods.on_embeddings import EmbeddingVectorizer
+from vectorduel.features.methods.registry import DEFAULT_EMBEDDINGS, METHODS, make_vectorizer
+from vectorduel.selection.config import Config
+from vectorduel.selection.presets import PRESETS
+from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.recipes.features import FeaturesAndHead, Variant
+from vectorduel.selection.recipes.finetune import FINETUNE, fine_tunings
+from vectorduel.selection.recipes.tuning import Training
+from vectorduel.task.inputs import APART
+from vectorduel.utils.errors import InputError, unknown
+
+Choice = Mapping[tuple[str, str], Any]
+"""A value for each of some (name, setting) pairs."""
+
+Terms = Sequence[tuple[Term, Term | str | None]]
+"""Each part's method, with its trainer, or the name or path of its embeddings."""
+
+
+def make_recipes(config: Config, own: Mapping[str, Any] | None = None) -> list[Recipe]:
+    """A recipe for each candidate with each classifier. A name or value that cannot work is refused.
+
+    ``own`` holds a user's scikit-learn objects, by the names that the config calls them.
+    """
+    grid, preset = _Grid(config, own or {}), PRESETS[config.preset]
+    candidates: list[_Candidate] = []
+    fine_tuned: list[Recipe] = []
+    for name in config.candidates or preset.candidates:
+        if name not in (own or {}) and (tunings := list(fine_tunings(name, config))):
+            fine_tuned += tunings
+        else:
+            candidates += grid.candidates(name)
+    heads = [found for name in config.classifiers or preset.classifiers for found in grid.classifiers(name)]
+    recipes: dict[str, Recipe] = {}
+    for candidate, head in product(candidates, heads):
+        metric = config.metric if len(candidate.variants) * len(head.grid) > 1 else None
+        training = Training(head.estimator, head.grid, config.balanced, metric)
+        settings = {**candidate.settings, **head.settings}
+        recipe = FeaturesAndHead(candidate.name, head.name, settings, candidate.variants, head.kind, training)
+        recipes.setdefault(recipe.name, recipe)
+    for tuning in fine_tuned:  # Last, as they are the slowest.
+        recipes.setdefault(tuning.name, tuning)
+    return list(recipes.values())
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    name: str
+    variants: Sequence[Variant]
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class _Classifier:
+    name: str
+    kind: str | None
+    estimator: Any
+    grid: Sequence[Mapping[str, Any]]
+    settings: Mapping[str, Any]
+
+
+class _Grid:
+    def __init__(self, config: Config, own: Mapping[str, Any]) -> None:
+        self._config, self._own = config, own
+        self._tune = PRESETS[config.preset].tune if config.tune is None else config.tune
+        self._settings = {
+            (name, key): value for name, values in config.settings.items() for key, value in values.items()
+        }
+        known = [*METHODS, *TRAINERS, *CLASSIFIERS, FINETUNE]
+        for name in (*config.settings, *config.sweep, *self._tune):
+            if name not in known:
+                raise unknown("method, trainer or classifier", name, known)
+        for name, lists in (*config.sweep.items(), *self._tune.items()):
+            for setting in (setting for setting, values in lists.items() if not values):
+                raise InputError(f"The list for {name}.{setting} is empty. Give at least one value.")
+
+    def candidates(self, name: str) -> Iterator[_Candidate]:
+        """One for each value of a sweep."""
+        if name in self._own:
+            own = self._own[name]
+            vectorizer = own if isinstance(own, Vectorizer) else OwnTransformer(own)
+            vectorizer.validate()
+            yield _Candidate(name, [Variant(vectorizer)], {})
+            return
+        name = name.removesuffix(APART)  # Each reading is tried anyway.
+        terms = [(method, _embeddings(method, source)) for method, source in split_candidate(name, METHODS)]
+        for swept in _choices(terms, self._config.sweep):
+            named = _chosen(terms, swept)
+            settled = _chosen(named, self._settings)
+            choices = _choices(settled, self._tune)
+            variants = [Variant(self._build(_chosen(settled, choice)), _flat(choice)) for choice in choices]
+            settings = _settings_of([method.name for method, _ in terms], variants[0].vectorizer)
+            fixed = {key: value for key, value in settings.items() if key not in variants[0].tuned}
+            yield _Candidate(_spelling(named), variants, fixed)
+
+    def classifiers(self, name: str) -> Iterator[_Classifier]:
+        """One for each value of a sweep."""
+        if name in self._own:
+            yield _Classifier(name, None, self._own[name], ({},), {})
+            return
+        terms = [(Term.parse(name), None)]
+        for swept in _choices(terms, self._config.sweep):
+            named = _chosen(terms, swept)
+            settled = _chosen(named, self._settings)
+            term = settled[0][0]
+            choices = _choices(settled, self._tune)
+            grid = [{key: value for (_, key), value in choice.items()} for choice in choices]
+            for tuned in grid:  # Refuse a bad value now, not in the middle of the run.
+                estimator = make_classifier(term.name, {**term.settings, **tuned}, seed=self._config.seed)
+            shown = {**CLASSIFIERS[term.name].defaults, **term.settings}
+            settings = {f"{term.name}.{key}": value for key, value in shown.items() if key not in grid[0]}
+            yield _Classifier(_spelling(named), term.name, estimator, tuple(grid), settings)
+
+    def _build(self, terms: Terms) -> Vectorizer:
+        tokenizer, seed = self._config.tokenizer.build(), self._config.seed
+        return make_vectorizer(_spelling(terms), tokenizer=tokenizer, random_state=seed)
+
+
+def _embeddings(method: Term, source: str | None) -> Term | str | None:
+    if source is None and method.name in METHODS and METHODS[method.name].takes_embeddings:
+        source = DEFAULT_EMBEDDINGS
+    return Term.parse(source) if source and source.partition("(")[0].lower() in TRAINERS else source
+
+
+def _choices(terms: Terms, lists: Mapping[str, Mapping[str, Sequence[Any]]]) -> list[Choice]:
+    """Every combination of the listed values, for the settings that the terms leave open."""
+    named = [term for pair in terms for term in pair if isinstance(term, Term)]
+    open_ = {
+        (term.name, key): values
+        for term in named
+        for key, values in lists.get(term.name, {}).items()
+        if key not in term.settings
+    }
+    return [dict(zip(open_, values, strict=True)) for values in product(*open_.values())]
+
+
+def _chosen(terms: Terms, choice: Choice) -> Terms:
+    def filled(term: Term) -> Term:
+        return term.over({key: value for (name, key), value in choice.items() if name == term.name})
+
+    return [(filled(method), filled(by) if isinstance(by, Term) else by) for method, by in terms]
+
+
+def _spelling(terms: Terms) -> str:
+    return join_candidate([(method, str(by) if by else None) for method, by in terms])
+
+
+def _flat(choice: Choice) -> dict[str, Any]:
+    return {f"{name}.{key}": value for (name, key), value in choice.items()}
+
+
+def _settings_of(methods: Sequence[str], vectorizer: Vectorizer) -> dict[str, Any]:
+    settings = {}
+    parts = vectorizer.parts if isinstance(vectorizer, Concatenation) else [vectorizer]
+    for method, part in zip(methods, parts, strict=True):
+        for key, value in part.get_params(deep=False).items():
+            if key not in ("embeddings", "tokenizer", "random_state"):
+                settings[f"{method}.{key}"] = value
+        if isinstance(part, EmbeddingVectorizer) and (trainer := part.trainer()):
+            name = Term.parse(part.embeddings).name
+            settings |= {f"{name}.{field.name}": getattr(trainer, field.name) for field in fields(trainer)}
+    return settings

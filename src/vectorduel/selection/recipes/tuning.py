@@ -1,0 +1,64 @@
+"""Fitting a classifier on features, with settings that are chosen inside the training rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from vectorduel.classifiers.fitting import as_head, fit_classifier
+from vectorduel.classifiers.heads import Head
+from vectorduel.classifiers.per_label import fit_per_label
+from vectorduel.classifiers.svm import LinearSVM
+from vectorduel.features.matrix import Features
+from vectorduel.task.target import Target
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a head is trained."""
+
+    estimator: Any
+    grid: Sequence[Mapping[str, Any]]
+    """The estimator's settings to choose from."""
+    balanced: bool
+    metric: str | None
+    """What the choice goes by. None if there is nothing to choose, so that another metric reuses the fits."""
+
+    def choose(
+        self, variants: Sequence[Features], target: Target, y: np.ndarray, inner: np.ndarray | None
+    ) -> tuple[int, Mapping[str, Any]]:
+        """The position of the best variant of the features, and the best settings for it."""
+        if inner is None:
+            return 0, self.grid[0]
+        table = np.array([self._inner_scores(features, target, y, inner) for features in variants])
+        variant, best = divmod(int(np.nan_to_num(table).argmax()), len(self.grid))
+        return variant, self.grid[best]
+
+    def fit(self, features: Features, target: Target, y: np.ndarray, settings: Mapping[str, Any]) -> Head:
+        return self._head(clone(self.estimator).set_params(**settings), features, target, y)
+
+    def _head(self, estimator: Any, features: Features, target: Target, y: np.ndarray) -> Head:
+        if y.ndim == 1:
+            return as_head(
+                fit_classifier(estimator, features, y, balanced=self.balanced), len(target.classes)
+            )
+        return fit_per_label(estimator, features, y, balanced=self.balanced)
+
+    def _inner_scores(
+        self, features: Features, target: Target, y: np.ndarray, inner: np.ndarray
+    ) -> list[float]:
+        """The metric for each item of the grid, over the pooled inner folds."""
+        scores = np.empty((len(self.grid), len(y), len(target.classes)), np.float32)
+        for fold in np.unique(inner):
+            train, test = np.flatnonzero(inner != fold), np.flatnonzero(inner == fold)
+            on_train, on_test, estimator = features[train], features[test], clone(self.estimator)
+            if isinstance(estimator, LinearSVM):
+                estimator.set_params(warm_start=True)
+            for number, settings in enumerate(self.grid):
+                head = self._head(estimator.set_params(**settings), on_train, target, y[train])
+                scores[number, test] = head.scores(on_test)
+        assert self.metric
+        margins = (target.margins_out_of_fold(raw, y, inner, self.metric) for raw in scores)
+        return [target.score(self.metric, y, by_setting) for by_setting in margins]

@@ -1,0 +1,160 @@
+"""What a comparison can try, and the steps that each trial takes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vectorduel.data.corpus import Corpus
+from vectorduel.engine.running import Outcome, Runner, result
+from vectorduel.engine.steps import Step, in_order
+from vectorduel.engine.store import Record, Store
+from vectorduel.model.scorer import Scorer
+from vectorduel.selection.config import Config
+from vectorduel.selection.presets import for_language
+from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.recipes.data import TrainingData
+from vectorduel.selection.recipes.effort import Effort
+from vectorduel.selection.recipes.grid import make_recipes
+from vectorduel.selection.search.trials import Failure, Trial
+from vectorduel.task.holdout import sampled, with_holdout
+from vectorduel.task.problem import Problem, Protocol
+from vectorduel.task.splits import Split
+from vectorduel.utils.errors import InputError, Unavailable
+
+_NOT_FITTING = ("classify-", "refit-", "measure-")
+"""The steps whose time is not, or not only, that of fitting."""
+
+
+def make_plan(
+    corpus: Corpus,
+    config: Config,
+    *,
+    own: Mapping[str, Any] | None = None,
+    protocol: Protocol = "strict",
+    fold: np.ndarray | None = None,
+    measure: bool = True,
+) -> "Plan":
+    """Check the config, sample and split the corpus, and load any pretrained embeddings. Nothing is fitted.
+
+    ``own`` holds a user's scikit-learn objects by name. ``fold`` replaces the folds, with -1 for a row that
+    is only trained on, and ``protocol`` goes with it. Without ``measure``, latency and size are NaN.
+    """
+    candidates, notices = for_language(config.preset, config.candidates, corpus.texts)
+    recipes = make_recipes(config.model_copy(update={"candidates": candidates}), own)
+    corpus = replace(corpus, notices=[*corpus.notices, *notices])
+    corpus = sampled(with_holdout(corpus, config.holdout), config.sample, config.seed)
+    problem = (
+        Problem.of(corpus, config.folds, config.seed)
+        if fold is None
+        else Problem.with_folds(corpus, fold, protocol)
+    )
+    if config.metric not in problem.target.metrics:  # With one label a text, micro F1 is the accuracy.
+        config = config.model_copy(update={"metric": "accuracy"})
+    return Plan(
+        problem, [way for recipe in recipes for way in recipe.for_inputs(problem.inputs)], config, measure
+    )
+
+
+class Plan:
+    """A problem and the recipes for it. A search asks it to ``run`` trials, which the store remembers."""
+
+    def __init__(self, problem: Problem, recipes: Sequence[Recipe], config: Config, measure: bool) -> None:
+        self.problem, self.config, self.store = problem, config, Store(config.store)
+        self.data = TrainingData(problem, config.seed, self.store)
+        self.recipes: list[Recipe] = []
+        """Those that can run."""
+        self.skipped: list[Failure] = []
+        self.stopped: dict[Recipe, str] = {}
+        """Why the search has left a recipe without some of its trials."""
+        self.failed: set[Recipe] = set()
+        self.all_rows = replace(problem.final, test=np.arange(0))
+        """The split of a refit. No step sees the held-out rows."""
+        self._measure = measure
+        self._data: dict[Recipe, TrainingData] = {}
+        self._efforts: dict[tuple[Recipe, int], Effort] = {}
+        self._steps: dict[tuple[Recipe, Split], Step] = {}
+        for recipe in recipes:
+            try:
+                reason = recipe.obstacle(self.data)
+            except Unavailable as error:
+                reason = str(error)
+            if reason:
+                self.skipped.append(Failure(recipe.candidate, recipe.classifier, "skipped", reason))
+            else:
+                self.recipes.append(recipe)
+
+    def step(self, recipe: Recipe, split: Split) -> Step:
+        """The last step of a trial. Costs are measured on the first split."""
+        if (recipe, split) not in self._steps:
+            measure = self._measure and split is self.problem.splits[0]
+            step = self._steps[recipe, split] = recipe.trial(
+                self._data.get(recipe, self.data), split, measure
+            )
+            step.memory = self.effort(recipe, split).memory
+        return self._steps[recipe, split]
+
+    def effort(self, recipe: Recipe, split: Split) -> Effort:
+        if (key := (recipe, len(split.train))) not in self._efforts:
+            self._efforts[key] = recipe.effort(self.data, split)
+        return self._efforts[key]
+
+    def cost(self, candidate: str) -> float:
+        """The estimated seconds of a trial with its cheapest classifier. No timing goes into it."""
+        recipes = (recipe for recipe in self.recipes if recipe.candidate == candidate)
+        return min(self.effort(recipe, self.all_rows).seconds for recipe in recipes)
+
+    def on_sample(self, recipes: Sequence[Recipe], size: int, folds: int) -> "Plan":
+        """A plan for these recipes on ``size`` of the training rows."""
+        corpus = sampled(self.problem.corpus.take(self.all_rows.train.tolist()), size, self.config.seed)
+        return Plan(Problem.of(corpus, folds, self.config.seed), recipes, self.config, measure=False)
+
+    def plan_again(self, recipes: Sequence[Recipe]) -> None:
+        """Make new steps for recipes that have not run, so that they use the texts encoded since."""
+        self._data |= dict.fromkeys(recipes, TrainingData(self.problem, self.config.seed, self.store))
+        self._steps = {pair: step for pair, step in self._steps.items() if pair[0] not in recipes}
+
+    def pending(self, targets: Iterable[Step]) -> list[Step]:
+        """The steps that must run for the store to hold ``targets``."""
+        return in_order(targets, lambda step: step.key not in self.store)
+
+    def run(self, wanted: Sequence[tuple[Recipe, Split]], runner: Runner) -> list[Trial]:
+        """Run these trials, the first ones first."""
+        pending = self.pending(self.step(*pair) for pair in wanted)
+        for data in {data.key: data for step in in_order(pending) for data in step.given}.values():
+            if data.key not in self.store:
+                self.store.put(data.key, Record(data.value))
+        outcomes = runner(self.store, pending) if pending else {}
+        return [self._trial(*pair, outcomes.get(self.step(*pair).key, Outcome())) for pair in wanted]
+
+    def finished(self, wanted: Iterable[tuple[Recipe, Split]]) -> list[Trial]:
+        """Those of these trials that the store holds."""
+        held = (pair for pair in wanted if self.step(*pair).key in self.store)
+        return [self._trial(*pair, Outcome()) for pair in held if self.store.get(self.step(*pair).key)]
+
+    def refit(self, recipes: Sequence[Recipe], runner: Runner) -> list[Trial]:
+        """Fit each on all rows that are not held out. ``scorer`` then loads the result."""
+        return self.run([(recipe, self.all_rows) for recipe in recipes], runner)
+
+    def scorer(self, trial: Trial) -> Scorer:
+        """The model that a refit, or a trial on the first split, has fitted."""
+        recipe, split = trial.recipe, trial.split
+        if trial.failure:
+            raise InputError(f"{recipe.name} could not be fitted on {split.name}. {trial.failure.reason}")
+        data = self._data.get(recipe, self.data)
+        return result(self.store, recipe.scorer(data, split, self.step(recipe, split))).value
+
+    def _trial(self, recipe: Recipe, split: Split, outcome: Outcome) -> Trial:
+        if outcome.error:
+            self.failed.add(recipe)
+            names = recipe.candidate, recipe.classifier
+            return Trial(
+                recipe,
+                split,
+                failure=Failure(*names, "skipped" if outcome.skipped else "failed", outcome.error),
+            )
+        record = result(self.store, self.step(recipe, split))
+        before = sum(seconds for key, seconds in record.seconds.items() if not key.startswith(_NOT_FITTING))
+        fit = replace(record.value, kept=None)
+        return Trial(recipe, split, fit, seconds=before + fit.seconds, notices=record.notices)

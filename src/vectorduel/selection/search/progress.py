@@ -1,0 +1,59 @@
+"""Where a search stands, read from the store: the leader so far, and the time left."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.search.exhaustive import all_trials
+from vectorduel.selection.search.forecast import Forecast
+from vectorduel.selection.search.plan import Plan
+from vectorduel.selection.search.stopping import measure
+from vectorduel.task.splits import Split
+
+
+class Progress:
+    """It only watches. No search reads it, so it may look whenever it likes."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._forecast = plan, Forecast()
+        self._scores: defaultdict[Recipe, dict[Split, float]] = defaultdict(dict)
+
+    def update(self) -> None:
+        plan = self._plan
+        for trial in plan.finished(self._open()):
+            evidence = measure(plan.problem, plan.config.metric, [[trial]])
+            self._scores[trial.recipe][trial.split] = evidence.means[0]
+            self._forecast.learn(plan, [(trial.recipe, trial.split)])
+
+    def leader(self) -> tuple[Recipe, float, int] | None:
+        """The best on the folds that all who are still in have scored, its mean on them, and their number."""
+        running = {one: own for one, own in self._scores.items() if one not in self._plan.stopped}
+        common = [
+            split for split in self._plan.problem.splits if all(split in own for own in running.values())
+        ]
+        means = {
+            recipe: float(np.mean([own[split] for split in common] or np.nan))
+            for recipe, own in running.items()
+        }
+        best = max(
+            (recipe for recipe in means if np.isfinite(means[recipe])), key=means.__getitem__, default=None
+        )
+        return None if best is None else (best, means[best], len(common))
+
+    def seconds_left(self) -> float:
+        """On idle cores, if no more are stopped, with one refit of the dearest."""
+        plan, wanted = self._plan, self._open()
+        if running := [recipe for recipe in plan.recipes if recipe not in plan.stopped]:
+            wanted.append((max(running, key=lambda recipe: plan.cost(recipe.candidate)), plan.all_rows))
+        return self._forecast.wall_seconds(self._forecast.pending(plan, wanted))
+
+    def _open(self) -> list[tuple[Recipe, Split]]:
+        plan = self._plan
+        return [
+            (recipe, split)
+            for recipe, split in all_trials(plan)
+            if split not in self._scores.get(recipe, ())
+            and recipe not in plan.stopped
+            and recipe not in plan.failed
+        ]

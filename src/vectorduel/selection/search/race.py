@@ -1,0 +1,97 @@
+"""The search that goes fold by fold, cheap recipes first, and can stop some early or keep to a budget."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vectorduel.engine.running import Runner
+from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.search.budget import Budget
+from vectorduel.selection.search.plan import Plan
+from vectorduel.selection.search.screening import encodes_apart, needs_screening, no_gain_apart, screen
+from vectorduel.selection.search.stopping import losers, may_stop, measure
+from vectorduel.selection.search.trials import Trial
+from vectorduel.task.splits import Split
+
+
+class Race:
+    """Without a ``deadline``, only scores decide, so any threads, machine or cache give the same result.
+
+    With one, the first fold of every recipe that fits comes before anyone's second. The leader then goes
+    first in each fold, and the search ends when it no longer fits: no other has more folds than it.
+    """
+
+    def __init__(self, plan: Plan, runner: Runner, deadline: float | None = None) -> None:
+        self._plan, self._runner = plan, runner
+        self._budget = None if deadline is None else Budget(plan, deadline)
+        self._trials: dict[Recipe, list[Trial]] = {
+            recipe: [] for recipe in sorted(plan.recipes, key=lambda recipe: plan.cost(recipe.candidate))
+        }
+        self._means: dict[Recipe, float] = {}
+
+    def run(self) -> list[Trial]:
+        """The trials that were run. ``plan.stopped`` says why a recipe lacks some."""
+        plan, (first, *others) = self._plan, self._plan.problem.splits
+        racing = self._alive() if plan.config.races else {}
+        doubtful = [recipe for recipe in racing if needs_screening(plan, recipe)]
+        apart = [recipe for recipe in racing if encodes_apart(plan, recipe)]
+        self._fold([recipe for recipe in self._alive() if recipe not in (*doubtful, *apart)], first)
+        plan.stopped |= no_gain_apart(plan, apart, self._means)
+        self._screen([recipe for recipe in doubtful if recipe not in plan.stopped])
+        self._fold([recipe for recipe in self._alive() if recipe in (*doubtful, *apart)], first)
+        for split in others:
+            alive = self._alive()
+            if not alive:
+                break
+            evidence = measure(plan.problem, plan.config.metric, list(alive.values()))
+            self._means = dict(zip(alive, evidence.means, strict=True))
+            if plan.config.races:
+                plan.stopped |= losers(plan, alive, evidence)
+            waiting, leader = list(self._alive()), self._leader()
+            self._fold(sorted(waiting, key=lambda recipe: bool(self._budget) and recipe is not leader), split)
+        return [trial for trials in self._trials.values() for trial in trials]
+
+    def _alive(self) -> dict[Recipe, list[Trial]]:
+        return {
+            recipe: trials
+            for recipe, trials in self._trials.items()
+            if recipe not in self._plan.stopped and not any(trial.failure for trial in trials)
+        }
+
+    def _leader(self) -> Recipe | None:
+        scored = [recipe for recipe in self._alive() if recipe in self._means]
+        return max(scored, key=lambda recipe: np.nan_to_num(self._means[recipe]), default=None)
+
+    def _fold(self, waiting: list[Recipe], split: Split) -> None:
+        plan, budget = self._plan, self._budget
+        while waiting:
+            leader = self._leader()
+            batch = budget.next_batch(waiting, split, leader) if budget else waiting
+            if budget and not batch and leader:
+                dropped = waiting if waiting[0] is leader else waiting[:1]
+                plan.stopped |= {recipe: budget.excuse(recipe, split) for recipe in dropped}
+                waiting = waiting[len(dropped) :]
+                continue
+            batch = batch or waiting[:1]  # However little time there is, one model is fitted.
+            for trial in self._run(plan, [(recipe, split) for recipe in batch]):
+                self._trials[trial.recipe].append(trial)
+                if trial.fit and trial.recipe not in self._means:
+                    self._means[trial.recipe] = measure(plan.problem, plan.config.metric, [[trial]]).means[0]
+            waiting = waiting[len(batch) :]
+
+    def _screen(self, doubtful: Sequence[Recipe]) -> None:
+        plan, budget, leader, first = self._plan, self._budget, self._leader(), self._plan.problem.splits[0]
+        if leader is None:
+            return
+        if budget:
+            late = [recipe for recipe in doubtful if not budget.next_batch([recipe], first, leader)]
+            plan.stopped |= {recipe: budget.excuse(recipe, first) for recipe in late}
+        rival = self._trials[leader][0]
+        if doubtful := [one for one in doubtful if one not in plan.stopped and may_stop(plan, rival, one)]:
+            plan.stopped |= screen(plan, doubtful, leader, self._means[leader], self._run)
+            plan.plan_again(doubtful)
+
+    def _run(self, plan: Plan, wanted: Sequence[tuple[Recipe, Split]]) -> list[Trial]:
+        return (
+            self._budget.run(plan, wanted, self._runner) if self._budget else plan.run(wanted, self._runner)
+        )

@@ -1,0 +1,74 @@
+"""Before an encoder reads a large corpus, something cheaper must show that this could pay."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.search.plan import Plan
+from vectorduel.selection.search.stopping import RISK, measure, reason
+from vectorduel.selection.search.trials import Trial
+from vectorduel.task.inputs import APART
+from vectorduel.task.splits import Split
+from vectorduel.utils.errors import InputError
+
+SAMPLE_ROWS, _ROWS_A_CLASS, _FOLDS = 2500, 10, 3
+LEAST_SECONDS = 30
+_LEAST_TIMES_THE_SAMPLE = 4
+
+Run = Callable[[Plan, Sequence[tuple[Recipe, Split]]], list[Trial]]
+
+
+def needs_screening(plan: Plan, recipe: Recipe) -> bool:
+    large = len(plan.problem.final.train) >= _LEAST_TIMES_THE_SAMPLE * _sample_size(plan)
+    return large and _encodes_at_length(plan, recipe)
+
+
+def encodes_apart(plan: Plan, recipe: Recipe) -> bool:
+    """Whether it would take long to encode each column of text once more, by itself."""
+    return recipe.candidate.endswith(APART) and _encodes_at_length(plan, recipe)
+
+
+def no_gain_apart(plan: Plan, recipes: Sequence[Recipe], means: Mapping[Recipe, float]) -> dict[Recipe, str]:
+    """All ``recipes``, with the reason, unless reading apart gained the margin for those with ``means``."""
+    apart = {recipe: mean for recipe, mean in means.items() if recipe.candidate.endswith(APART)}
+    both_ways = {recipe.candidate.removesuffix(APART) for recipe in apart}
+    joined = [mean for recipe, mean in means.items() if recipe.candidate in both_ways]
+    if not joined or max(apart.values()) - max(joined) > plan.config.margin:
+        return {}
+    return dict.fromkeys(recipes, "Reading the columns apart did not pay for the cheaper candidates.")
+
+
+def screen(
+    plan: Plan, recipes: Sequence[Recipe], leader: Recipe, score: float, run: Run
+) -> dict[Recipe, str]:
+    """Those of ``recipes`` to stop, each with the reason. ``score`` is the cheap ``leader``'s on all rows.
+
+    More rows close a lead: they teach the cheap model what the encoder knew already. A lead is taken to
+    shrink as the cheap model's error does, so the lead needed on the sample is that much over the margin.
+    """
+    size = _sample_size(plan)
+    try:
+        small = plan.on_sample([leader, *recipes], size, _FOLDS)
+    except InputError:  # Too few groups or periods in the sample.
+        return {}
+    trials = run(small, [(recipe, split) for split in small.problem.splits for recipe in small.recipes])
+    by_recipe = {recipe: [trial for trial in trials if trial.recipe is recipe] for recipe in small.recipes}
+    scored = {recipe: own for recipe, own in by_recipe.items() if all(trial.fit for trial in own)}
+    if leader not in scored:
+        return {}
+    evidence = measure(small.problem, plan.config.metric, list(scored.values()))
+    shrinking = np.clip((1 - evidence.means[0]) / max(1 - score, 1e-3), 1, 4)
+    return {
+        recipe: reason(evidence.gaps[own, 0], leader, True, f"on a sample of {size:,} rows")
+        for own, recipe in enumerate(scored)
+        if own and evidence.p_ahead(own, 0, by=plan.config.margin * shrinking) < RISK
+    }
+
+
+def _encodes_at_length(plan: Plan, recipe: Recipe) -> bool:
+    return plan.effort(recipe, plan.problem.splits[0]).encoding >= LEAST_SECONDS
+
+
+def _sample_size(plan: Plan) -> int:
+    return max(SAMPLE_ROWS, _ROWS_A_CLASS * len(plan.problem.target.classes))

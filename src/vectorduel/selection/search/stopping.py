@@ -1,0 +1,89 @@
+"""When a race stops a recipe: once it is unlikely to be the one that the verdict recommends.
+
+The verdict takes the cheapest within the margin of the best. So a recipe needs a lead of more than the margin
+over a much cheaper rival, any lead over one of like cost, and may trail a dearer one by the margin.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.search.plan import Plan
+from vectorduel.selection.search.trials import Trial
+from vectorduel.selection.statistics.evidence import Evidence
+from vectorduel.task.problem import Problem
+
+RISK = 0.1
+"""The chance, at one look, that the remaining folds would have given a stopped recipe the lead it needs."""
+_RISK_FOR_LITTLE, _LITTLE_SECONDS = 0.02, 1.0  # Where a fold takes under a second, stopping saves little.
+_MUCH_CHEAPER, _DEARER = 2.0, 1.25  # Costs are estimates, so each errs towards keeping a recipe.
+_LEAST_ROWS = 100  # On fewer, two models can give the same answers by luck.
+
+
+def measure(problem: Problem, metric: str, by_recipe: Sequence[Sequence[Trial]]) -> Evidence:
+    """The evidence from recipes that all scored the same splits."""
+    splits = [trial.split for trial in by_recipe[0]]
+    rows = np.concatenate([split.test for split in splits])
+    fold = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
+    target, y = problem.target, problem.y[rows]
+    by_fold, influence = np.empty((len(splits), len(by_recipe))), np.empty((len(rows), len(by_recipe)))
+    for column, trials in enumerate(by_recipe):
+        raw = np.concatenate([trial.fit.scores for trial in trials if trial.fit])
+        scores = target.margins_out_of_fold(raw, y, fold, metric)
+        by_fold[:, column] = [
+            target.score(metric, y[fold == k], scores[fold == k]) for k in range(len(splits))
+        ]
+        influence[:, column] = target.influence(metric, y, scores)
+    return Evidence.measure(by_fold, influence, fold, problem.unit[rows])
+
+
+def losers(plan: Plan, alive: Mapping[Recipe, Sequence[Trial]], evidence: Evidence) -> dict[Recipe, str]:
+    """Those of ``alive`` to stop, each with the reason. ``evidence`` has them in the same order."""
+    recipes, done = list(alive), next(iter(alive.values()))
+    if sum(len(trial.split.test) for trial in done) < _LEAST_ROWS:
+        return {}
+    costs = [plan.cost(recipe.candidate) for recipe in recipes]
+    where = f"after {len(done)} fold{'s' * (len(done) > 1)}"
+    stopped: dict[Recipe, str] = {}
+    for own in np.argsort(costs, kind="stable"):
+        level = _level(plan, recipes[own], len(done), max(len(recipes) - 1, 1))
+        for other in np.argsort(-evidence.means, kind="stable"):
+            recipe, rival = recipes[own], recipes[other]
+            if rival is recipe or rival in stopped or not may_stop(plan, alive[rival][0], recipe):
+                continue
+            cheaper = bool(_MUCH_CHEAPER * costs[other] <= costs[own])
+            dearer = bool(_DEARER * costs[own] <= costs[other])
+            if evidence.p_ahead(own, other, by=plan.config.margin * (cheaper - dearer)) < level:
+                stopped[recipe] = reason(evidence.gaps[own, other], rival, cheaper, where)
+                break
+    return stopped
+
+
+def _level(plan: Plan, recipe: Recipe, folds_done: int, rivals: int) -> float:
+    """Only the folds to come can still move a mean, so the same p-value counts for more near the end."""
+    effort = plan.effort(recipe, plan.all_rows)
+    little = effort.embedding + effort.learning + effort.fitting <= _LITTLE_SECONDS
+    risk = _RISK_FOR_LITTLE / rivals if little else RISK  # Of many rivals, one has had a lucky fold.
+    return float(ndtr(ndtri(risk) * np.sqrt(1 - folds_done / len(plan.problem.splits))))
+
+
+def may_stop(plan: Plan, rival: Trial, recipe: Recipe) -> bool:
+    """Whether the rival, known by its first trial, is sure to meet the limits if ``recipe`` does.
+
+    Latency is a timing, which must not decide a race. Under that limit only a candidate's own heads compete.
+    """
+    config = plan.config
+    if config.max_latency is not None and rival.recipe.candidate != recipe.candidate:
+        return False
+    return config.max_size is None or bool(rival.fit and rival.fit.size_mb <= config.max_size)
+
+
+def reason(behind: float, rival: Recipe, cheaper: bool, where: str) -> str:
+    points = f"{100 * abs(behind):.1f} points"
+    if abs(behind) < 5e-4:
+        return f"Level with {'the cheaper ' * cheaper}{rival.name} {where}."
+    if behind > 0:
+        return f"{points} behind {'the cheaper ' * cheaper}{rival.name} {where}."
+    return f"Only {points} ahead of the cheaper {rival.name} {where}."

@@ -1,0 +1,1 @@
+"""How far scores can be trusted. These are functions of plain arrays."""

@@ -1,0 +1,1 @@
+"""From trials to a leaderboard, a choice and its sentences."""

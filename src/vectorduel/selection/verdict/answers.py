@@ -1,0 +1,128 @@
+"""A model's answers for rows that it had not seen, and what its confidence promises."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from vectorduel.selection.statistics.evidence import ALPHA
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+
+ROUND_LEVELS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+WANTED_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
+_THRESHOLDS = np.r_[np.arange(99) / 100, np.arange(990, 1000) / 1000]
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The texts whose confidence reaches some level."""
+
+    texts: int
+    coverage: float
+    """Their share of all texts."""
+    precision: float | None
+    """The share of them whose answer is right. None without any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Each array has an item for each of ``rows``."""
+
+    rows: np.ndarray
+    """Positions in the corpus."""
+    decided: np.ndarray
+    """Encoded as the labels are."""
+    right: np.ndarray
+    confidence: np.ndarray
+    unit: np.ndarray
+
+    @classmethod
+    def out_of_fold(cls, comparison: Comparison, entry: Pairing) -> "Answers":
+        """Each fold's confidence is calibrated on the other folds."""
+        rows = comparison.rows_of(entry)
+        confidence = comparison.target.confidence_out_of_fold(
+            entry.raw_scores, comparison.y, comparison.fold, comparison.metric
+        )[rows]
+        return cls.of(comparison, rows, entry.scores_of(rows), confidence)
+
+    @classmethod
+    def of(
+        cls, comparison: Comparison, rows: np.ndarray, scores: np.ndarray, confidence: np.ndarray
+    ) -> "Answers":
+        decided = comparison.target.decide(scores)
+        right = comparison.target.right(comparison.y[rows], decided)
+        return cls(rows, decided, right, confidence, comparison.units(rows))
+
+    def kept(self, least: float) -> Kept:
+        right = self.right[self.confidence >= least]
+        return Kept(len(right), len(right) / len(self.rows), float(right.mean()) if len(right) else None)
+
+    def curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """At each confidence that occurs, highest first: the coverage and the precision."""
+        level = np.unique(-self.confidence, return_inverse=True)[1]
+        texts, right = np.bincount(level).cumsum(), np.bincount(level, self.right).cumsum()
+        return texts / len(self.rows), right / texts
+
+    def threshold(self, precision: float) -> float | None:
+        """The lowest confidence from which the answers are right that often, or None.
+
+        One more mistake is assumed than was seen, so that a few lucky texts promise nothing.
+        """
+        for least in _THRESHOLDS:
+            right = self.right[self.confidence >= least]
+            if right.sum() >= precision * (len(right) + 1):
+                return float(least)
+        return None
+
+
+@dataclass(frozen=True)
+class Promise:
+    """What the folds promise from some confidence up, and what the held-out rows got."""
+
+    min_confidence: float
+    folds: Kept
+    held_out: Kept | None
+    precision_shift: int = 0
+    """-1 or 1 if the held-out rows' precision is lower or higher by more than chance."""
+    coverage_shift: int = 0
+
+
+def round_levels(answers: Answers) -> list[float]:
+    """Round confidences, for as long as each keeps other texts than the one before."""
+    by_texts: dict[int, float] = {}
+    for least in ROUND_LEVELS:
+        if texts := answers.kept(least).texts:
+            by_texts.setdefault(texts, least)
+    return list(by_texts.values())
+
+
+def promises(levels: Sequence[float], folds: Answers, held_out: Answers | None) -> list[Promise]:
+    """Precision and coverage are each tested at 5% for the whole table, with Bonferroni's correction."""
+    if held_out is None:
+        return [Promise(least, folds.kept(least), None) for least in levels]
+    found, sides = [], (folds, held_out)
+    for least in levels:
+        kept, alpha = [side.confidence >= least for side in sides], ALPHA / len(levels)
+        right = [(side.right[own], side.unit[own]) for side, own in zip(sides, kept, strict=True)]
+        covered = [(own, side.unit) for side, own in zip(sides, kept, strict=True)]
+        shifts = _shift(right, alpha), _shift(covered, alpha)
+        found.append(Promise(least, folds.kept(least), held_out.kept(least), *shifts))
+    return found
+
+
+def _shift(samples: Sequence[tuple[np.ndarray, np.ndarray]], alpha: float) -> int:
+    """The sign of the second share less the first, or 0 within chance. A sample is (flags, their units).
+
+    This is the two-sided test of two proportions with Yates's correction, at the effective sample sizes.
+    """
+    (first, _), (second, _) = samples
+    if not len(first) or not len(second):
+        return 0
+    pooled, inverse_size = np.r_[first, second].mean(), 0.0
+    for flags, unit in samples:
+        # Rows of one unit that err together count as fewer. Flags that are all alike count once a unit.
+        swings = flags - flags.mean() if flags.any() and not flags.all() else np.ones(len(flags))
+        inverse_size += max((np.bincount(unit, swings) ** 2).sum() / (swings**2).sum(), 1) / len(flags)
+    gap, error = second.mean() - first.mean(), np.sqrt(pooled * (1 - pooled) * inverse_size)
+    return int(np.sign(gap)) if abs(gap) - inverse_size / 2 > -ndtri(alpha / 2) * error else 0

@@ -1,0 +1,116 @@
+"""The facts of a verdict, which ``sentences`` puts in words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from vectorduel.selection.statistics.curve import Curve
+from vectorduel.selection.statistics.evidence import ALPHA
+from vectorduel.selection.verdict.answers import WANTED_PRECISIONS, Answers, Promise, promises, round_levels
+from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.shortage import Shortage, find_shortage
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score, or a gap between scores, and its 95% interval."""
+
+    score: float
+    ci_low: float
+    ci_high: float
+
+
+@dataclass(frozen=True, repr=False)
+class Choice:
+    comparison: Comparison
+    margin: float
+    max_latency: float | None
+    max_size: float | None
+    best: Pairing | None = None
+    """None when nothing ran."""
+    best_allowed: Pairing | None = None
+    """The best of those that meet the limits."""
+    recommended: Pairing | None = None
+    """The cheapest within ``margin`` of ``best_allowed``. None when nothing ran or meets the limits."""
+    p_values: Mapping[Pairing, float] = field(default_factory=dict)
+    """Under 0.05 for one that is clearly not the best. Pairings that were stopped early have none."""
+    expected: Estimate | None = None
+    """The recommended model's score, corrected for having been picked from many."""
+    guessing: float | None = None
+    """The most that can be expected without reading the texts."""
+    beats_guessing: bool = False
+    held_out: Estimate | None = None
+    held_out_rows: int = 0
+    held_out_scores: Mapping[str, float] = field(default_factory=dict)
+    """By metric."""
+    held_out_answers: Answers | None = field(default=None, compare=False)
+    shuffled: float | None = None
+    """With times: what the recommended pairing scores on the same rows when the folds are shuffled."""
+    curves: Sequence[Curve] = ()
+    """Learning curves, if they were asked for: the recommended pairing's first."""
+
+    @property
+    def tied(self) -> list[Pairing]:
+        """The others that may be the best."""
+        return [entry for entry, p in self.p_values.items() if p >= ALPHA and entry is not self.best]
+
+    @property
+    def worse(self) -> list[Pairing]:
+        return [entry for entry, p in self.p_values.items() if p < ALPHA]
+
+    @property
+    def stopped(self) -> list[Pairing]:
+        """Those that scored fewer folds than the best."""
+        return [entry for entry in self.comparison.ranked if entry not in self.p_values]
+
+    @property
+    def too_little_data(self) -> bool:
+        return self.shortage is not None
+
+    @cached_property
+    def shortage(self) -> Shortage | None:
+        if self.best is None:
+            return None
+        best = self.estimate(self.best)
+        return find_shortage(self.comparison, best.ci_high - best.ci_low)
+
+    @cached_property
+    def answers(self) -> Answers | None:
+        """Out of fold: the recommended pairing's, or else the best's."""
+        entry = self.recommended or self.best
+        return Answers.out_of_fold(self.comparison, entry) if entry else None
+
+    @cached_property
+    def promises(self) -> list[Promise]:
+        """How many of ``answers`` reach each round confidence, and how many of those are right."""
+        answers = self.answers
+        return promises(round_levels(answers), answers, self.held_out_answers) if answers else []
+
+    @cached_property
+    def thresholds(self) -> dict[float, Promise]:
+        """For each wanted precision that ``answers`` can reach: the least confidence that gives it."""
+        if (answers := self.answers) is None:
+            return {}
+        found = {wanted: answers.threshold(wanted) for wanted in WANTED_PRECISIONS}
+        reached = {wanted: least for wanted, least in found.items() if least is not None}
+        return dict(zip(reached, promises([*reached.values()], answers, self.held_out_answers), strict=True))
+
+    @property
+    def curves_with_scores(self) -> list[tuple[Curve, float]]:
+        """Each curve with its pairing's score today: the expected one, for the recommended pairing."""
+        today = {entry.name: self.estimate(entry).score for entry in self.comparison.ranked if self.curves}
+        if self.recommended and self.expected:
+            today[self.recommended.name] = self.expected.score
+        return [(curve, today[curve.name]) for curve in self.curves]
+
+    def estimate(self, entry: Pairing) -> Estimate:
+        """An entry's cross-validated score."""
+        return self._read(entry, self.comparison.metric, "ci_low", "ci_high")
+
+    def gap(self, entry: Pairing) -> Estimate:
+        """How far an entry is behind the best, on the folds that it scored."""
+        return self._read(entry, "gap", "gap_low", "gap_high")
+
+    def _read(self, entry: Pairing, *columns: str) -> Estimate:
+        board, row = self.comparison.leaderboard, self.comparison.ranked.index(entry)
+        return Estimate(*(float(board[column].iloc[row]) for column in columns))

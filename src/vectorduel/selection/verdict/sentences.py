@@ -1,0 +1,233 @@
+"""The verdict in a few lines: what to use and expect, why not the top one, what is as good, and what next."""
+
+from vectorduel.selection.verdict.answers import Promise
+from vectorduel.selection.verdict.choice import Choice, Estimate
+from vectorduel.selection.verdict.comparison import Pairing
+from vectorduel.selection.verdict.formatting import amount, counted, in_points, percent, some
+from vectorduel.selection.verdict.shortage import Shortage, small_classes
+
+_SLOW_MS, _FAR_FASTER = 1.0, 10
+
+
+def explain(verdict: Choice) -> list[str]:
+    """Doubts about the whole comparison stand first."""
+    best, chosen = verdict.best, verdict.recommended
+    if best is None:
+        return ["Nothing could be scored, so there is no model to recommend. See each pairing's cause."]
+    lines = [
+        _doubt(verdict, best),
+        _recommendation(verdict, chosen) if chosen else _nothing_allowed(verdict),
+        _expectation(verdict),
+        _surprise(verdict),
+        _flattery(verdict),
+        _why_not_the_top(verdict, best),
+        _standing(verdict),
+        _forecast(verdict),
+        _next_step(verdict),
+    ]
+    return [line for line in lines if line]
+
+
+def is_doubtful(verdict: Choice) -> bool:
+    """Whether the verdict holds a warning."""
+    return not (verdict.recommended and verdict.beats_guessing) or verdict.too_little_data or _fell(verdict)
+
+
+def _doubt(verdict: Choice, best: Pairing) -> str:
+    top, said = verdict.estimate(best), []
+    if not verdict.beats_guessing and verdict.guessing is not None:
+        said.append(
+            f"Nothing clearly beats guessing: the top score is {percent(top.score)}, and guessing gets about "
+            f"{percent(verdict.guessing)}."
+        )
+    if verdict.shortage:
+        said.append(
+            f"There is too little data to tell much: {_cause(verdict.shortage)}, so the top score could be "
+            f"anywhere from {percent(top.ci_low)} to {percent(top.ci_high)}."
+        )
+    return " ".join(said)
+
+
+def _cause(shortage: Shortage) -> str:
+    if len(small := shortage.small_classes) == 1:
+        ((name, texts),) = small.items()
+        return f"the class {name!r} has only {counted(texts, 'text')}"
+    if small:
+        return f"{len(small)} classes have {counted(max(small.values()), 'text')} or fewer"
+    if 2 * shortage.units <= shortage.texts:
+        return f"the {shortage.texts:,} texts come from only {shortage.units:,} groups or different texts"
+    return f"only {counted(shortage.texts, 'text')} could be scored"
+
+
+def _recommendation(verdict: Choice, chosen: Pairing) -> str:
+    use = f"{'Use' if verdict.beats_guessing else 'If you must pick one, take'} {chosen.name}."
+    if (folds := len(chosen.fit_seconds)) < verdict.comparison.n_folds:
+        use += f" The run ended when it had scored {folds} of the {verdict.comparison.n_folds} folds."
+    if len(verdict.comparison.entries) == 1:
+        return f"{use} It is the only one that was scored, and takes {_cost(chosen)}."
+    if chosen is verdict.best:
+        return f"{use} It has the top score, and takes {_cost(chosen)}."
+    return f"{use} It takes {_cost(chosen)}."
+
+
+def _nothing_allowed(verdict: Choice) -> str:
+    entries = verdict.p_values
+    return (
+        f"No model is within your {_limits(verdict)}, so none is recommended. "
+        f"The fastest takes {amount(min(entry.latency_ms for entry in entries))} ms a text, "
+        f"and the smallest {amount(min(entry.size_mb for entry in entries))} MB."
+    )
+
+
+def _expectation(verdict: Choice) -> str:
+    if verdict.expected is None:
+        return ""
+    metric = verdict.comparison.target.metrics[verdict.comparison.metric]
+    said = f"Expected {metric} on new texts like these: {_span(verdict.expected)}."
+    if verdict.held_out:
+        texts = counted(verdict.held_out_rows, "held-out text")
+        return f"{said} On {texts} it scored {_span(verdict.held_out)}."
+    if verdict.held_out_rows:
+        return f"{said} The held-out texts are all of one class, so they give no {metric}."
+    return said
+
+
+def _surprise(verdict: Choice) -> str:
+    """How the held-out rows differ from what the folds promised, if by more than chance."""
+    said = []
+    if _held_out_shift(verdict) < 0:
+        said.append("That is clearly lower, so the held-out texts seem to differ from the others.")
+    elif _held_out_shift(verdict) > 0:
+        said.append("That is clearly higher: the saved model learnt from more texts, or these are easier.")
+    if broken := _broken_promise(verdict):
+        assert broken.held_out is not None
+        if broken.precision_shift < 0:
+            got, promised = broken.held_out.precision or 0, broken.folds.precision or 0
+            what = f"{percent(got)} of their predictions are right"
+        else:
+            got, promised = broken.held_out.coverage, broken.folds.coverage
+            what = f"the model decides {percent(got)} of them"
+        level = f"from {broken.min_confidence:g} up" if broken.min_confidence else "with no threshold"
+        said.append(
+            f"The confidence does not hold on the held-out texts: {level}, {what}, where the folds promised "
+            f"{percent(promised)}."
+        )
+    return " ".join(said)
+
+
+def _held_out_shift(verdict: Choice) -> int:
+    """The sign of the held-out score less the expected one, or 0 if Newcombe's interval for that holds 0."""
+    new, old = verdict.held_out, verdict.expected
+    if not (new and old):
+        return 0
+    low, high = sorted((new, old), key=lambda estimate: estimate.score)
+    reach = ((low.ci_high - low.score) ** 2 + (high.score - high.ci_low) ** 2) ** 0.5
+    return 0 if high.score - low.score <= reach else 1 if high is new else -1
+
+
+def _broken_promise(verdict: Choice) -> Promise | None:
+    """The highest level whose precision fell by more than chance, or else the lowest whose coverage did."""
+    if verdict.held_out_answers is None:
+        return None
+    less_precise = [promise for promise in verdict.promises if promise.precision_shift < 0]
+    fewer = [promise for promise in verdict.promises if promise.coverage_shift < 0]
+    return less_precise[-1] if less_precise else fewer[0] if fewer else None
+
+
+def _fell(verdict: Choice) -> bool:
+    return _held_out_shift(verdict) < 0 or _broken_promise(verdict) is not None
+
+
+def _flattery(verdict: Choice) -> str:
+    """With times: what folds that mix past and future would have claimed."""
+    if verdict.shuffled is None or verdict.recommended is None:
+        return ""
+    forward = verdict.estimate(verdict.recommended).score
+    scores = f"{percent(verdict.shuffled)}, against {percent(forward)} when trained on the past only."
+    if verdict.shuffled - forward < 0.0005:
+        return f"Shuffled folds would not have flattered it: they give {scores}"
+    return f"Shuffled folds would have flattered it by {in_points(verdict.shuffled - forward)}: {scores}"
+
+
+def _why_not_the_top(verdict: Choice, best: Pairing) -> str:
+    chosen, rival = verdict.recommended, verdict.best_allowed
+    if chosen is best:
+        return ""
+    top = f"The top score is {percent(verdict.estimate(best).score)}, by {best.name}"
+    if chosen is None or rival is None:
+        return f"{top}."
+    gap = verdict.gap(chosen).score
+    ahead = "no higher" if gap < 0.0005 else f"{in_points(gap)} higher"
+    if rival is best:
+        return (
+            f"{top}: {ahead}, within your margin of {in_points(verdict.margin)}, and it takes {_cost(best)}."
+        )
+    said = f"{top}: {ahead}, but its {_cost(best)} are over your {_limits(verdict)}."
+    if rival is not chosen:
+        said += f" The best within that, {rival.name}, costs more and leads by no more than your margin."
+    return said
+
+
+def _standing(verdict: Choice) -> str:
+    chosen, worse, stopped = verdict.recommended, verdict.worse, verdict.stopped
+    tied, said = [entry.name for entry in verdict.tied if entry is not chosen], []
+    if tied:
+        said.append(f"Not clearly worse than the top: {some(tied)}.")
+    if others := len([entry for entry in worse if entry is not chosen]):
+        said.append(f"{counted(others, 'other pairing')} {'is' if others == 1 else 'are'} clearly worse.")
+    if stopped:
+        count = str(len(stopped)) if others else counted(len(stopped), "other pairing")
+        said.append(f"{count} {'was' if len(stopped) == 1 else 'were'} stopped early.")
+    return " ".join(said)
+
+
+def _forecast(verdict: Choice) -> str:
+    if not verdict.curves:
+        return ""
+    curve, today = verdict.curves_with_scores[0]
+    return curve.sentence(verdict.comparison.target.metrics[verdict.comparison.metric], today)
+
+
+def _next_step(verdict: Choice) -> str:
+    """The one thing that would help most, if any would."""
+    comparison, chosen = verdict.comparison, verdict.recommended
+    small = small_classes(comparison)
+    if not verdict.beats_guessing and not verdict.shortage:
+        return "Next: check that the right text and label columns were read."
+    if chosen is None:
+        return "Next: raise the limit, or try a cheaper candidate."
+    if _fell(verdict):
+        return "Next: add texts like the held-out ones to the training data."
+    if verdict.curves:
+        return ""  # The forecast says whether to label more.
+    if small:
+        named = [f"{name!r} (has {texts})" for name, texts in small.items()]
+        return f"Next: label more texts of {some(named)}."
+    if verdict.shortage:
+        return "Next: label more texts, and different ones."
+    return _bargain(verdict, chosen)
+
+
+def _bargain(verdict: Choice, chosen: Pairing) -> str:
+    """The best of those that the margin ruled out, that are not clearly worse, and that are far faster."""
+    if chosen.latency_ms < _SLOW_MS:
+        return ""
+    for entry in verdict.tied:
+        fits = verdict.max_size is None or entry.size_mb <= verdict.max_size
+        if fits and _FAR_FASTER * entry.latency_ms <= chosen.latency_ms:
+            gap = verdict.estimate(chosen).score - verdict.estimate(entry).score
+            return f"If speed matters, {entry.name} scores {in_points(gap)} less, and takes {_cost(entry)}."
+    return ""
+
+
+def _limits(verdict: Choice) -> str:
+    given = ((verdict.max_latency, "ms a text"), (verdict.max_size, "MB"))
+    return "limit of " + " and ".join(f"{limit:g} {unit}" for limit, unit in given if limit is not None)
+
+
+def _cost(entry: Pairing) -> str:
+    return f"{amount(entry.latency_ms)} ms a text and {amount(entry.size_mb)} MB"
+
+
+def _span(estimate: Estimate) -> str:
+    return f"{percent(estimate.score)} (likely {percent(estimate.ci_low)} to {percent(estimate.ci_high)})"

@@ -1,0 +1,1 @@
+"""Errors, files, escaping and threads, which every other package uses."""
