@@ -5,7 +5,7 @@ import pytest
 
 from vectorduel.data.batches import Wanted, read_batches
 from vectorduel.data.reading import read_corpus, read_labelled, with_test_rows
-from vectorduel.data.roles import Request
+from vectorduel.data.roles import NamedColumns
 from vectorduel.utils.errors import InputError
 
 
@@ -21,8 +21,8 @@ def test_rows_to_score_may_have_one_class_and_keep_a_known_class_whole():
     frame = pd.DataFrame(
         {"a": ["one two", "and three"], "b": ["four five"] * 2, "team": "Billing, other", "topic": "x"}
     )
-    request = Request(multi_label=True, classes={"Billing, other"})
-    corpus = read_labelled(frame, None, request, Request(["b"], "team"))
+    request = NamedColumns(multi_label=True, classes={"Billing, other"})
+    corpus = read_labelled(frame, None, request, NamedColumns(["b"], "team"))
     assert (corpus.texts, corpus.labels) == (["four five"] * 2, [("Billing, other",)] * 2)
 
 

@@ -3,6 +3,7 @@ import os
 import pickle
 import shutil
 from pathlib import Path
+from pydoc import locate
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from vectorduel import InputError, load_model
 from vectorduel.classifiers.registry import CLASSIFIERS
 from vectorduel.features.methods.combined import OwnTransformer
 from vectorduel.features.methods.registry import METHODS
+from vectorduel.model.kinds import PATHS_IN_0_2
 from vectorduel.model.packing import saved_size
 from vectorduel.model.stored import FORMAT, write_model
 from vectorduel.utils.files import home
@@ -59,6 +61,16 @@ def test_a_users_function_loads_only_when_it_is_trusted(fit):
     )
     with pytest.raises(InputError, match=r"would run code.*normpath"):
         load_model(DATA)
+
+
+def test_a_users_pipeline_of_our_classes_opens_as_release_0_2_saved_it():
+    shutil.unpack_archive(Path(__file__).with_name("own_pipeline_0.2.0.zip"), DATA)
+    expected = json.loads((DATA / "expected.json").read_text())
+    types = json.loads((DATA / "model.json").read_text())["skops_types"]
+    assert "vectorduel.vectorizers.vlac.VLAC" in types
+    probabilities = load_model(DATA, trusted=types).predict_proba(expected["texts"])
+    np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-6)
+    assert [path for path in PATHS_IN_0_2.values() if locate(f"vectorduel.{path}") is None] == []
 
 
 def test_what_cannot_be_data_is_refused_and_leaves_nothing(fit):

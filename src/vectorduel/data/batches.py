@@ -7,7 +7,7 @@ from itertools import chain, islice
 from vectorduel.data.columns import Columns, Name, Names, as_columns
 from vectorduel.data.readers.sources import Source, open_table
 from vectorduel.data.reading import joined_texts, resolved
-from vectorduel.data.roles import Request, text_columns, whole_rows
+from vectorduel.data.roles import NamedColumns, text_columns, whole_rows
 from vectorduel.data.table import SAMPLE, Row, Table, size_of
 from vectorduel.utils.errors import InputError
 
@@ -63,7 +63,7 @@ def read_rows(
     source: Source, text: Names = None, encoding: str | None = None, *, text_pair: Name = None
 ) -> Iterator[list[str] | list[tuple[str, str]]]:
     """Batches with the text, or the pair of texts, of every row, empty ones too. Labels are not needed."""
-    request = Request(as_columns(text), pair=text_pair)
+    request = NamedColumns(as_columns(text), pair=text_pair)
     with open_table(resolved(source)[0], encoding, request.names) as table:
         columns = Columns(table.header, list(islice(table.rows, SAMPLE)))
         parts, pair = text_columns(columns, request.texts, text_pair, set())

@@ -24,7 +24,7 @@ from vectorduel.data.limits import check_size
 from vectorduel.data.readers.objects import is_column, with_labels
 from vectorduel.data.readers.sources import Source, naming, open_table
 from vectorduel.data.readers.unpacking import unpacked_name
-from vectorduel.data.roles import Request, Roles, assign_roles
+from vectorduel.data.roles import NamedColumns, Roles, assign_roles
 from vectorduel.data.table import Row, RowNumber, at, counted, places, size_of
 from vectorduel.data.times import is_day_first, read_times
 from vectorduel.utils.errors import InputError
@@ -48,20 +48,40 @@ def read_corpus(
     In memory it takes a pandas or polars frame, a Hugging Face ``Dataset`` or ``DatasetDict``, a list of
     records or of ``(text, label)`` pairs, ``(texts, labels)``, or a list of texts with ``label=labels``.
 
-    ``text``, ``label``, ``text_pair``, ``group``, ``feature`` and ``time`` are columns, by name or by
-    position from 0. The first three are found when left out. ``text``, ``label`` and ``feature`` may be lists
-    of columns. ``multi_label`` says whether a text may have several labels, where the data leaves a doubt.
-    The rows of ``test``, and those that a ``split`` column calls ``test``, are held out.
-
     Labels are trimmed strings: ``None``, ``NA`` and ``007`` stay as they are, and a typed 1.0 is ``1``.
     Texts are kept as written, ``null`` too. Messages number rows as a spreadsheet does, and records from 1.
 
-    ``notices`` on the result says what was chosen, left out or merged. Whatever cannot be read with
-    certainty raises ``InputError``.
+    Parameters
+    ----------
+    source : path, name or data
+        The labelled texts.
+    text, label, text_pair : column, optional
+        Columns by name, or by position from 0. They are found when left out. ``text`` and ``label`` may be
+        lists of columns.
+    encoding : str, optional
+        The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
+    group, feature, time : column, optional
+        The rows that belong together, columns of categories or numbers, and the date of each row.
+    test : path or data, optional
+        Rows to hold out, as are those that a ``split`` column calls ``test``.
+    multi_label : bool, optional
+        Whether a text may have several labels, where the data leaves a doubt.
+
+    Returns
+    -------
+    Corpus
+        Its ``notices`` say what was chosen, left out or merged. Whatever cannot be read with certainty
+        raises ``InputError``.
+
+    Examples
+    --------
+    >>> corpus = read_corpus([("Refund me", "billing"), ("Where is my parcel?", "delivery")])
+    >>> corpus.labels
+    ['billing', 'delivery']
     """
     if is_column(source) and is_column(label):
         source, label = with_labels(source, label), None
-    request = Request(as_columns(text), label, text_pair, group, as_columns(feature), time, multi_label)
+    request = NamedColumns(as_columns(text), label, text_pair, group, as_columns(feature), time, multi_label)
     files = [_open(source, encoding, request)]
     if test is not None:
         trained = replace(
@@ -74,7 +94,9 @@ def read_corpus(
     return _checked(corpus)
 
 
-def read_labelled(source: Source, encoding: str | None, request: Request, trained: Request) -> Corpus:
+def read_labelled(
+    source: Source, encoding: str | None, request: NamedColumns, trained: NamedColumns
+) -> Corpus:
     """Rows to score a model on. They may all be of one class, and none is held out.
 
     ``trained`` has the model's text and label columns, which are used where ``request`` names none.
@@ -93,7 +115,7 @@ def with_test_rows(
     """A corpus that was read earlier, and the rows of ``test`` as held-out ones."""
     classes = label_counts(corpus.label_sets).keys()
     texts = list(corpus.text_parts or ()) or as_columns(text)
-    request = Request(
+    request = NamedColumns(
         texts,
         label,
         text_pair,
@@ -103,7 +125,7 @@ def with_test_rows(
         corpus.multi_label,
         classes,
     )
-    trained = Request(texts or as_columns(corpus.text_column), corpus.label_column)
+    trained = NamedColumns(texts or as_columns(corpus.text_column), corpus.label_column)
     return _checked(_with_test(corpus, read_labelled(test, encoding, request, trained), corpus, test))
 
 
@@ -113,7 +135,7 @@ def _checked(corpus: Corpus) -> Corpus:
     return corpus
 
 
-def _corpora(sources: list[Source], files: list[Roles], request: Request) -> list[Corpus]:
+def _corpora(sources: list[Source], files: list[Roles], request: NamedColumns) -> list[Corpus]:
     """How labels and dates are written is judged from all files together, so that they are read alike."""
     labels = [file.labels for file in files]
     joiner = find_joiner(labels, request.multi_label, request.classes, files[0].notices)
@@ -163,7 +185,9 @@ def resolved(source: Source) -> tuple[Source, str, bool]:
     return source, unpacked_name(path).stem, False
 
 
-def _open(source: Source, encoding: str | None, request: Request, trained: Request | None = None) -> Roles:
+def _open(
+    source: Source, encoding: str | None, request: NamedColumns, trained: NamedColumns | None = None
+) -> Roles:
     """The rows of a table and its columns' uses. A test table has the ``trained`` columns, if it can."""
     known = [*request.names, *(trained.names if trained else ())]
     with open_table(resolved(source)[0], encoding, known, labelled=True) as table:

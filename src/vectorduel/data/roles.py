@@ -15,7 +15,7 @@ from vectorduel.utils.errors import InputError
 
 
 @dataclass(frozen=True)
-class Request:
+class NamedColumns:
     """The columns that the user named. The reader finds the text, the label and the pair if they are not."""
 
     texts: Sequence[str | int] = ()
@@ -50,7 +50,7 @@ class Roles:
     notices: list[str]
 
 
-def assign_roles(table: Table, columns: Columns, request: Request) -> Roles:
+def assign_roles(table: Table, columns: Columns, request: NamedColumns) -> Roles:
     group = None if request.group is None else columns.given(request.group, "--group")
     time = None if request.time is None else columns.given(request.time, "--time")
     features = list(dict.fromkeys(columns.given(name, "--feature") for name in request.features))
@@ -82,7 +82,7 @@ def assign_roles(table: Table, columns: Columns, request: Request) -> Roles:
     return roles
 
 
-def _known_labels(columns: Columns, request: Request) -> LabelColumn | None:
+def _known_labels(columns: Columns, request: NamedColumns) -> LabelColumn | None:
     """The labels that need no guess: those of a labelling tool, or those that the user named."""
     labels = tool_labels(columns, request.label)
     if labels or request.label is None:
@@ -90,7 +90,7 @@ def _known_labels(columns: Columns, request: Request) -> LabelColumn | None:
     return given_labels(columns, request.label, request.multi_label)
 
 
-def _explain_guesses(roles: Roles, request: Request, taken: set[int | None]) -> None:
+def _explain_guesses(roles: Roles, request: NamedColumns, taken: set[int | None]) -> None:
     columns, label = roles.columns, roles.labels.name
     texts = [columns.name(j) for j in roles.texts]
     is_plain = [names.plain(str(name)) for name in (*texts, label)] == ["text", "label"]

@@ -11,7 +11,7 @@ from vectorduel.utils.errors import InputError
 
 
 @dataclass(frozen=True)
-class Options:
+class PredictOptions:
     """What to add to ``prediction`` and ``confidence``, and when to give no prediction."""
 
     top: int = 0
@@ -29,8 +29,8 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Answers:
-    """What a model has to say about some rows."""
+class Predictions:
+    """A model's labels, confidence and probabilities for some rows."""
 
     target: Target
     encoded: np.ndarray
@@ -38,8 +38,8 @@ class Answers:
     confidence: np.ndarray
     probabilities: np.ndarray
     familiarity: np.ndarray | None
-    """Only if the options need it."""
-    options: Options
+    """None unless the options need it."""
+    options: PredictOptions
 
     @property
     def declined(self) -> np.ndarray:
@@ -48,6 +48,7 @@ class Answers:
         return (self.confidence < self.options.min_confidence) | unfamiliar
 
     def columns(self) -> dict[str, Any]:
+        """The columns of the output table, by name."""
         options, predictions = self.options, np.where(self.declined, "", self.target.as_cells(self.encoded))
         columns: dict[str, Any] = {"prediction": predictions, "confidence": self.confidence}
         if options.familiarity:
@@ -64,11 +65,12 @@ class Answers:
 
 
 def column_list(names: str) -> list[str]:
-    """``"id, date"`` names two columns."""
+    """Split a list of column names, such as ``"id, date"``."""
     return [name.strip() for name in names.split(",") if name.strip()]
 
 
 def check_kept(kept: list[str], columns: list[str]) -> None:
+    """Refuse columns to keep whose names clash with each other, or with the output's ``columns``."""
     for name in kept:
         if name in columns or kept.count(name) > 1:
             raise InputError(

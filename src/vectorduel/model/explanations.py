@@ -25,7 +25,10 @@ _MOST_SAMPLES = 2048
 
 @dataclass(frozen=True)
 class Explanation:
-    """Of several labels, it is about the one that is furthest above its threshold, or least below it."""
+    """The words behind one prediction.
+
+    With several labels, it explains the label that is furthest above its threshold, or least below it.
+    """
 
     prediction: str
     confidence: float
@@ -41,7 +44,7 @@ class Explanation:
 def explain(
     scorer: Scorer, target: Target, calibration: Calibration | Thresholds, row: Sequence[str]
 ) -> Explanation:
-    """Exact for a linear classifier on one text's terms. Otherwise an estimate in the manner of LIME."""
+    """Explain one row: exactly for a linear classifier on one text's terms, and else as LIME does."""
     raw, blank = scorer.read([[cell] for cell in row])
     margins = calibration.margins(raw)
     first, second = target.rivals(margins[0])

@@ -17,7 +17,7 @@ from vectorduel.features.text.tokenizer import Tokenizer
 from vectorduel.task.inputs import Cells, Inputs
 
 READ_CHARACTERS = 2_000
-"""Of each text. It bounds the cost, and keeps a long text from holding every word."""
+"""How much of each text is read. This bounds the cost, and keeps a long text from holding every word."""
 NUMBER = "0"
 """Stands for every word with a digit: ids, dates and amounts are always new, and say nothing."""
 _HALF_KNOWN = 2
@@ -51,7 +51,7 @@ class KnownWords:
 
     @classmethod
     def learn(cls, texts: Sequence[str], unit: np.ndarray) -> tuple[Self, np.ndarray]:
-        """Also each text's ``share``, as it would be if no text of its ``unit`` had been learnt from."""
+        """Count the words, and give each text's ``share`` as if its ``unit`` had not been learnt from."""
         holds, words = words_in(texts)
         counts = np.bincount(holds.indices, minlength=len(words))
         in_unit = np.repeat(unit.astype(np.int64), np.diff(holds.indptr)) * len(words) + holds.indices
@@ -80,7 +80,7 @@ class KnownWords:
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """Each array holds evenly spaced quantiles of a signal, over the labelled texts out of fold."""
+    """Ranks a text among the labelled ones. Each array holds quantiles of a signal, taken out of fold."""
 
     words: KnownWords
     top_scores: np.ndarray
@@ -92,7 +92,7 @@ class Familiarity:
 
     @classmethod
     def fit(cls, words: KnownWords, word_shares: np.ndarray, raw: np.ndarray, centred: bool) -> Self:
-        """From the word shares and the head's scores of texts that neither had learnt from."""
+        """Learn the quantiles from the out-of-fold word shares and class scores."""
         tops = _tops(raw, centred)
         top_quantiles, word_quantiles = _quantiles(tops), _quantiles(word_shares)
         both = _rank(top_quantiles, tops) * _rank(word_quantiles, word_shares)

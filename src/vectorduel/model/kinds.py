@@ -51,12 +51,46 @@ KINDS = {
     # What a model knows of its training texts.
     "familiarity": "model.familiarity.Familiarity",
     "known_words": "model.familiarity.KnownWords",
-    "record": "model.record.Record",
+    "record": "model.training_record.TrainingRecord",
     # Heads.
     "linear": "classifiers.heads.Linear",
     "per_label": "classifiers.per_label_fitted.PerLabel",
     "sklearn_classifier": "classifiers.estimators.FittedClassifier",
 }
+
+PATHS_IN_0_2 = {
+    "vectorizers.bag_of_concepts.BagOfConcepts": "features.methods.bag_of_concepts.BagOfConcepts",
+    "vectorizers.combined.Concatenation": "features.methods.combined.Concatenation",
+    "vectorizers.hashing.HashedWords": "features.methods.hashing.HashedWords",
+    "vectorizers.layers.PooledLayers": "features.methods.layers.PooledLayers",
+    "vectorizers.lsa.LSA": "features.methods.lsa.LSA",
+    "vectorizers.pooled.PooledEmbeddings": "features.methods.pooled.PooledEmbeddings",
+    "vectorizers.terms.TermWeights": "features.methods.terms.TermWeights",
+    "vectorizers.vlac.VLAC": "features.methods.vlac.VLAC",
+    "classifiers.svm.LinearSVM": "classifiers.svm.LinearSVM",
+    "model.representation.SideBySide": KINDS["side_by_side"],
+    "model.representation.Weighted": KINDS["weighted"],
+    "model.terms.Terms": KINDS["tfidf"],
+    "model.terms.Projected": KINDS["lsa"],
+    "model.hashing.Hashed": KINDS["hashing"],
+    "model.pooled.Pooled": KINDS["pooled"],
+    "model.layers.Layers": KINDS["layers"],
+    "model.concepts.ConceptCounts": KINDS["boc"],
+    "model.concepts.Concepts": KINDS["concepts"],
+    "model.vlac.Residuals": KINDS["vlac"],
+    "model.embedded.WordWeights": KINDS["word_weights"],
+    "text.tokenizer.Tokenizer": KINDS["tokenizer"],
+    "text.counts.WordNgrams": KINDS["word_ngrams"],
+    "text.counts.CharNgrams": KINDS["char_ngrams"],
+    "text.vocabulary.Vocabulary": KINDS["vocabulary"],
+    "embeddings.table.VectorTable": KINDS["vectors"],
+    "embeddings.fasttext.SubwordTable": KINDS["subword_vectors"],
+    "embeddings.mapped.MappedVectors": KINDS["vector_file"],
+    "embeddings.transformer.Transformer": KINDS["transformer"],
+    "embeddings.elmo.Elmo": KINDS["elmo"],
+    "embeddings.flair_model.Flair": KINDS["flair"],
+}
+"""A user's own pipeline may hold these classes, and its skops file names each by its path in that release."""
 
 _WORDS = {f"{PACKAGE}.{path}": word for word, path in KINDS.items()}
 
@@ -64,6 +98,12 @@ _WORDS = {f"{PACKAGE}.{path}": word for word, path in KINDS.items()}
 def class_of(word: str) -> type:
     module, _, name = KINDS[word].rpartition(".")
     return getattr(import_module(f"{PACKAGE}.{module}"), name)
+
+
+def present_path(path: str) -> str:
+    """Today's path of the class that a skops file names."""
+    package, _, inner = path.partition(".")
+    return f"vectorduel.{PATHS_IN_0_2.get(inner, inner)}" if package == "vectorduel" else path
 
 
 def word_for(part: object) -> str | None:

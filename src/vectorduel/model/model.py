@@ -1,4 +1,4 @@
-"""The model that users get."""
+"""``Model``: a fitted classifier of raw texts, with its class names and its calibration."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from vectorduel.model.answers import Answers, Options, check_kept
+from vectorduel.model.answers import Predictions, PredictOptions, check_kept
 from vectorduel.model.explanations import Explanation, explain
 from vectorduel.model.familiarity import Familiarity, row_texts
-from vectorduel.model.record import Record
 from vectorduel.model.scorer import Scorer
+from vectorduel.model.training_record import TrainingRecord
 from vectorduel.task.calibration import Calibration
 from vectorduel.task.inputs import Cells, Inputs, column_of
 from vectorduel.task.target import Target
@@ -25,13 +25,20 @@ if TYPE_CHECKING:
 class Model:
     """A fitted classifier of raw texts. Get one from ``compare(...).model`` or from ``load_model``.
 
-    Its methods take a list or a Series of texts, or a table, from which they pick the columns that the model
-    was trained on, by name. A table of one column may call it anything. A model of pairs also takes a list
-    of tuples. It works where scikit-learn expects a fitted classifier, such as in a scorer.
+    Its methods take ``X``: a list or a Series of texts, or a table, from which they pick the columns that the
+    model was trained on, by name. A table of one column may call it anything. A model of pairs also takes a
+    list of tuples. The model works where scikit-learn expects a fitted classifier, such as in a scorer.
 
-    >>> model = load_model("results")
-    >>> model.predict(["My card has not arrived"])
-    array(['delivery'], dtype=object)
+    Examples
+    --------
+    >>> from vectorduel import compare
+    >>> texts = [f"{word} number {n}" for word in ("refund", "parcel") for n in range(10)]
+    >>> labels = ["billing"] * 10 + ["delivery"] * 10
+    >>> model = compare((texts, labels), candidates=["tfidf"], classifiers=["ridge"]).model
+    >>> model.predict(["My parcel has not arrived"]).tolist()
+    ['delivery']
+    >>> model.predict_table(["a refund, please"], top=1).columns.tolist()
+    ['prediction', 'confidence', 'top_1', 'top_1_probability']
     """
 
     candidate: str
@@ -44,7 +51,7 @@ class Model:
     """Whether it learnt from the held-out rows too, after a model without them had been scored on them."""
     known: Familiarity | None = None
     """What its labelled texts were like. A model of format 1 has neither this nor a record."""
-    record: Record | None = None
+    record: TrainingRecord | None = None
 
     def __repr__(self) -> str:
         return f"<Model {self.candidate} with {self.classifier}, {len(self.target.classes)} classes>"
@@ -60,7 +67,9 @@ class Model:
 
     def predict(self, X: Any, *, min_confidence: float = 0, min_familiarity: float = 0) -> np.ndarray:
         """Each row's label, or list of labels. Under either threshold it is empty."""
-        answers = self._answers(X, Options(min_confidence=min_confidence, min_familiarity=min_familiarity))
+        answers = self._predictions(
+            X, PredictOptions(min_confidence=min_confidence, min_familiarity=min_familiarity)
+        )
         labels = self.target.decode(answers.encoded)
         for row in np.flatnonzero(answers.declined):
             labels[row] = labels[row][:0]
@@ -68,7 +77,7 @@ class Model:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, in the order of ``classes_``. Of several labels, each has its own."""
-        return self._answers(X, Options()).probabilities
+        return self._predictions(X, PredictOptions()).probabilities
 
     def predict_table(
         self,
@@ -81,18 +90,29 @@ class Model:
         min_confidence: float = 0,
         min_familiarity: float = 0,
     ) -> "pd.DataFrame":
-        """What the command and the served model give: ``prediction``, and its chance as ``confidence``.
+        """The table that the command and the served model give: ``prediction`` and ``confidence``.
 
-        ``keep`` names columns of ``X`` to put first. ``top`` adds that many of the likeliest classes,
-        ``probabilities`` a column ``p:CLASS`` for each, and ``familiarity`` that column. Under either
-        threshold the prediction is empty.
+        Parameters
+        ----------
+        X : list, Series or table
+            The rows to classify.
+        keep : str or list of str
+            Columns of ``X`` to put first.
+        top : int
+            Adds that many of the likeliest classes, each with its probability.
+        probabilities : bool
+            Adds a column ``p:CLASS`` for each class.
+        familiarity : bool
+            Adds the column ``familiarity``.
+        min_confidence, min_familiarity : float
+            Under either threshold the prediction is empty.
         """
         import pandas as pd
 
         X = list(X) if isinstance(X, Iterator) else X
         kept = [keep] if isinstance(keep, str) else list(keep)
-        columns = self._answers(
-            X, Options(top, probabilities, familiarity, min_confidence, min_familiarity)
+        columns = self._predictions(
+            X, PredictOptions(top, probabilities, familiarity, min_confidence, min_familiarity)
         ).columns()
         check_kept(kept, list(columns))
         table = {name: column_of(X, name) for name in kept} | columns
@@ -115,10 +135,10 @@ class Model:
         """The margins or log-probabilities that it decides on, with columns in the order of ``classes_``."""
         return self.calibration.margins(self.scorer.scores(self.inputs.select(X)))
 
-    def _answers(self, X: Any, options: Options) -> Answers:
+    def _predictions(self, X: Any, options: PredictOptions) -> Predictions:
         cells, calibration = self.inputs.select(X), self.calibration
         raw, blank = self.scorer.read(cells)
-        return Answers(
+        return Predictions(
             self.target,
             self.target.decide(calibration.margins(raw)),
             calibration.confidence(raw, blank),
@@ -143,7 +163,7 @@ class Model:
         return float(np.mean([ours == label for ours, label in zip(self.predict(X), truth, strict=True)]))
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
-        """Refused: a fit that did nothing would let cross-validation score the model on its training rows."""
+        """Refuse: a fit that did nothing would let cross-validation score a model on its training rows."""
         raise InputError(
             "This model is fitted for good. Train another with compare(), or wrap this one in "
             "scikit-learn's FrozenEstimator."

@@ -13,19 +13,20 @@ from vectorduel.model.kinds import word_for
 
 @dataclass
 class Packed:
-    """``add`` describes a part in JSON, and keeps here, by name, whatever is too large for that."""
+    """The arrays, words, folders and estimators of a model, which are too large for its JSON."""
 
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     words: dict[str, list[str]] = field(default_factory=dict)
     folders: dict[str, Path] = field(default_factory=dict)
     estimators: dict[str, object] = field(default_factory=dict)
     modules: set[str] = field(default_factory=set)
-    """Those of vectorduel that define the parts."""
+    """The modules of vectorduel that define the parts."""
     requirements: set[str] = field(default_factory=set)
     """The distributions that the parts need, beyond those that every model has."""
     _names: dict[int, str] = field(default_factory=dict)
 
     def add(self, value: Any, name: str) -> Any:
+        """Describe a part as JSON, and keep its large values here under names that start with ``name``."""
         if isinstance(value, np.generic):
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
@@ -61,7 +62,7 @@ class Packed:
 
 
 def saved_size(part: object) -> int:
-    """The bytes that it would take in a model's folder. For an estimator, its pickle's size stands in."""
+    """The bytes that a part takes in a model's folder. For an estimator, its pickle's size stands in."""
     import cloudpickle
 
     packed = Packed()

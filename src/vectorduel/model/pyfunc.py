@@ -14,15 +14,17 @@ from vectorduel.model.stored import MANIFEST, read_stored
 from vectorduel.utils.errors import InputError
 
 LONGEST_TEXT = 1_000_000
-"""In characters. One request should not be able to take a server's time and memory."""
+"""The most characters in a text, so that one request cannot take a server's time and memory."""
 
 
 @dataclass(frozen=True)
 class Served:
+    """A model behind MLflow's ``predict(data, params)``."""
+
     model: Model
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """The signature names no inputs, as MLflow would then drop a column that is called otherwise."""
+        """Answer a request. The signature names no inputs, or MLflow would drop columns of other names."""
         if isinstance(data, str | np.ndarray):
             data = np.atleast_1d(np.asarray(data, object))
         cells = self.model.inputs.select(data)

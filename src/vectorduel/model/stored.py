@@ -6,9 +6,11 @@ scikit-learn objects in skops files.
 """
 
 import hashlib
+import io
 import json
 import os
 import shutil
+import zipfile
 from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
@@ -18,7 +20,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from vectorduel import __version__
-from vectorduel.model.kinds import KINDS, class_of
+from vectorduel.model.kinds import KINDS, class_of, present_path
 from vectorduel.model.model import Model
 from vectorduel.model.packing import Packed
 from vectorduel.utils.errors import InputError
@@ -84,7 +86,7 @@ def write_model(model: Model, folder: Path) -> Packed:
 
 
 def read_stored(folder: Path, manifest: Mapping[str, Any], trusted: Collection[str] = ()) -> Model:
-    """``trusted`` names the types, beyond scikit-learn's own, that a skops file may hold."""
+    """Check and load a model. ``trusted`` names the types, beyond scikit-learn's, that skops may load."""
     if manifest["checksum"] != _checksum({key: manifest[key] for key in manifest if key != "checksum"}):
         raise damaged(folder, f"{MANIFEST} has changed")
     for name, checksum in manifest["files"].items():
@@ -140,7 +142,7 @@ def _checksum(manifest: Mapping[str, Any]) -> str:
 
 @cache
 def _lasting_checksum(path: Path) -> str:
-    """Of a pretrained file. Those never change, are large, and go into many models."""
+    """The checksum of a pretrained file, which is large, never changes, and goes into many models."""
     return sha256(path)
 
 
@@ -169,4 +171,24 @@ def _from_skops(file: Path, trusted: Collection[str]) -> object:
             f"Loading this model would run code that is not vectorduel's: {', '.join(foreign)}. "
             f"If you trust it, call load_model(..., trusted={foreign})."
         )
-    return skops.io.load(file, trusted=types)
+    content = _with_present_paths(file)
+    return skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+
+
+def _with_present_paths(file: Path) -> bytes:
+    """A skops file in which each class of vectorduel goes by the path that it has today."""
+
+    def moved(node: dict[str, Any]) -> dict[str, Any]:
+        if "__loader__" in node:
+            path = present_path(f"{node['__module__']}.{node['__class__']}")
+            node["__module__"], _, node["__class__"] = path.rpartition(".")
+        return node
+
+    content = io.BytesIO()
+    with zipfile.ZipFile(file) as old, zipfile.ZipFile(content, "w") as new:
+        for name in old.namelist():
+            member = old.read(name)
+            if name == "schema.json":
+                member = json.dumps(json.loads(member, object_hook=moved)).encode()
+            new.writestr(name, member)
+    return content.getvalue()

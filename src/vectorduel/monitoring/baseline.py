@@ -7,7 +7,7 @@ import numpy as np
 
 from vectorduel.model.familiarity import Familiarity, KnownWords, row_texts
 from vectorduel.model.model import Model
-from vectorduel.model.record import Record
+from vectorduel.model.training_record import TrainingRecord
 from vectorduel.monitoring.drift import UNFAMILIAR, class_flags
 from vectorduel.monitoring.overlap import NO_GROUP, Keys
 from vectorduel.selection.verdict.choice import Estimate
@@ -42,7 +42,7 @@ def remember(model: Model, problem: Problem, raw: np.ndarray, metric: str, promi
     raw, word_shares = raw[texts.rows[scored]], texts.word_shares[scored]
     known = Familiarity.fit(texts.words, word_shares, raw, centred=isinstance(model.target, OneLabel))
     trained = problem.final.train
-    record = Record(
+    record = TrainingRecord(
         texts=np.unique(texts.keys.texts[trained]),
         groups=np.setdiff1d(texts.keys.groups[trained], np.uint64(NO_GROUP)),
         group_column=problem.corpus.group_column,

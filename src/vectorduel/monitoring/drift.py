@@ -14,7 +14,7 @@ from scipy.stats import hypergeom
 
 from vectorduel.model.familiarity import NUMBER, Familiarity, words_in
 from vectorduel.model.model import Model
-from vectorduel.model.record import Record
+from vectorduel.model.training_record import TrainingRecord
 from vectorduel.monitoring.word_shift import shift_in_wording
 
 SAMPLE = 2_000
@@ -98,7 +98,7 @@ def find_drift(model: Model, texts: list[str], raw: np.ndarray, numbers: np.ndar
     return Drift(any(check.alarm for check in checks), FALSE_ALARMS, len(texts), *checks, examples)
 
 
-def _unfamiliar(record: Record, familiarity: np.ndarray) -> Check:
+def _unfamiliar(record: TrainingRecord, familiarity: np.ndarray) -> Check:
     count = np.count_nonzero(familiarity < UNFAMILIAR)
     p_value = float(_more_often(count, len(familiarity), record.usual_unfamiliar, record.usual_texts))
     change = Change("unfamiliar", record.usual_unfamiliar / record.usual_texts, count / len(familiarity))
@@ -106,7 +106,7 @@ def _unfamiliar(record: Record, familiarity: np.ndarray) -> Check:
     return Check(p_value < LEVEL and size >= LEAST_UNFAMILIAR, p_value, size, [change])
 
 
-def _mix(model: Model, record: Record, raw: np.ndarray) -> Check:
+def _mix(model: Model, record: TrainingRecord, raw: np.ndarray) -> Check:
     counts, n = class_flags(model, raw).sum(axis=0), len(raw)
     usual, m = record.usual_answers, record.usual_texts
     either_way = 2 * np.minimum(_more_often(counts, n, usual, m), _more_often(usual, m, counts, n))

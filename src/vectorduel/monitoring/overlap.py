@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from vectorduel.data.corpus import Corpus, comparable
-from vectorduel.model.record import Record
+from vectorduel.model.training_record import TrainingRecord
 
 NO_GROUP = 0
 _DEFUSED = re.compile(r"(^| )'(?=[ =+\-@])")
@@ -44,10 +44,10 @@ class Keys:
         """The same for rows that are not independent: those of one group, or else copies of one text."""
         return np.where(self.groups == NO_GROUP, self.texts, self.groups)
 
-    def text_seen_by(self, record: Record | None) -> np.ndarray:
+    def text_seen_by(self, record: TrainingRecord | None) -> np.ndarray:
         return among(record.texts if record else self.texts[:0], self.texts)
 
-    def group_seen_by(self, record: Record | None) -> np.ndarray:
+    def group_seen_by(self, record: TrainingRecord | None) -> np.ndarray:
         return among(record.groups if record else self.groups[:0], self.groups)
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    """It holds hashes and counts, and no text."""
+class TrainingRecord:
+    """Hashes of a model's training rows, and its out-of-fold figures. The record holds no text."""
 
     texts: np.ndarray
     """The sorted 64-bit hashes of the texts that the model was trained on."""
     groups: np.ndarray
-    """The same of their groups. Empty if there were none."""
+    """The sorted 64-bit hashes of the training groups. Empty if there were none."""
     group_column: str | int | None
     label_column: str | int | None
     metric: str
@@ -21,6 +21,6 @@ class Record:
     usual_texts: int
     """How many different texts were scored out of fold for the two counts below."""
     usual_unfamiliar: int
-    """How many of them drift's test counts as unfamiliar."""
+    """How many of ``usual_texts`` the drift test counts as unfamiliar."""
     usual_answers: np.ndarray
-    """For each class, how many of them were given it."""
+    """For each class, how many of ``usual_texts`` were predicted as that class."""
