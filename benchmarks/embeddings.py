@@ -17,7 +17,7 @@ import numpy as np
 
 from vectorduel.features.embeddings.glove import GloVe
 from vectorduel.features.embeddings.sources import load_embeddings
-from vectorduel.features.embeddings.word2vec import Word2Vec
+from vectorduel.features.embeddings.training import Word2Vec
 
 WORDS, DIM, LOOKED_UP = 3_000_000, 16, 50_000
 

@@ -44,7 +44,7 @@ def peer(name: str) -> Callable[[list[str]], np.ndarray]:
     torch.set_num_threads(1)
     checkpoint = load_checkpoint(name)
     model = SentenceTransformer(str(checkpoint.folder), device="cpu")
-    return lambda texts: model.encode(texts, prompt=checkpoint.reading.prompt or None)
+    return lambda texts: model.encode(texts, prompt=checkpoint.tokenization.prompt or None)
 
 
 def agreement(corpora: Path) -> None:

@@ -22,13 +22,13 @@ _listeners: dict[int, list[list[str]]] = {}
 @contextmanager
 def step_conditions() -> Iterator[list[str]]:
     """Yield the list in which this thread's warnings gather."""
-    thread, heard = threading.get_ident(), list[str]()
+    thread, caught = threading.get_ident(), list[str]()
     with _lock:
         if not _listeners:
             _begin()
-        _listeners.setdefault(thread, []).append(heard)
+        _listeners.setdefault(thread, []).append(caught)
     try:
-        yield heard
+        yield caught
     finally:
         with _lock:
             _listeners[thread].pop()

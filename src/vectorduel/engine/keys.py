@@ -19,7 +19,7 @@ _VERSIONED = ("builtins", "_operator", "numpy", "scipy", "sklearn")
 
 
 def describe(value: Any) -> str:
-    """A value, with the code of its class. What cannot be described is never equal to anything."""
+    """Describe a value and its class's code, for a cache key. An unknown kind gets a random key."""
     if value is None or isinstance(value, bool | int | float | str | np.generic):
         return repr(value)
     if isinstance(value, tuple | list):
@@ -38,7 +38,7 @@ def describe(value: Any) -> str:
 
 
 def _code(definition: Any) -> str:
-    """A user's own class or function may have changed in ways that cannot be seen, so it is never cached."""
+    """Describe a class or function. A user's own may have changed unseen, so it gets a random key."""
     module = getattr(definition, "__module__", None) or ""
     package, name = module.partition(".")[0], definition.__qualname__
     if not isinstance(getattr(definition, "__self__", None), ModuleType | None):  # A method of some object.

@@ -1,6 +1,7 @@
 """Running steps: one at a time anywhere, and many in the order of their inputs."""
 
 import math
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
@@ -8,10 +9,10 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from typing import Any
+from weakref import WeakValueDictionary
 
 from vectorduel.classifiers.limits import total_memory
 from vectorduel.engine.conditions import step_conditions
-from vectorduel.engine.sharing import hold_only, once
 from vectorduel.engine.steps import Call, Given, Shared, Step, replace_calls
 from vectorduel.engine.store import Record, Store, StoreError
 from vectorduel.utils.errors import InputError, Unavailable
@@ -26,6 +27,8 @@ _SHARE_FOR_STEPS = 0.5  # The rest holds the libraries, the corpus, and the resu
 
 @dataclass(frozen=True)
 class Outcome:
+    """What became of a step: computed, found in the store, skipped or failed."""
+
     computed: bool = False
     error: str | None = None
     skipped: bool = False
@@ -44,11 +47,32 @@ Runner = Callable[[Store, Sequence[Step]], Mapping[str, Outcome]]
 """Runs steps that the store lacks, each listed after its inputs. It returns their outcomes by key."""
 
 
+class _Slot:
+    """Holds a ``Shared`` result for as long as the present or the last step of some thread uses it.
+
+    So memory holds about one such result for each thread, and none once the threads have ended.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.record: Record | None = None
+
+
+_slots: WeakValueDictionary[str, _Slot] = WeakValueDictionary()
+_slots_lock = threading.Lock()
+_thread = threading.local()
+
+
+def _slot(key: str) -> _Slot:
+    with _slots_lock:
+        return _slots.setdefault(key, _Slot())
+
+
 def run_step(store: Store, step: Step) -> Outcome:
-    """See that the store holds the step's result. It can be repeated, and raises only ``StoreError``."""
+    """Compute and store a step's result, if it is missing. It raises only ``StoreError``."""
     if step.key in store:
         return Outcome()
-    hold_only(call.key for call in step.shared)
+    _thread.held = [_slot(call.key) for call in step.shared]  # This also frees those of its last step.
     try:
         with occupying_a_core():
             _compute(store, step)
@@ -67,7 +91,10 @@ def result(store: Store, call: Call) -> Record:
             raise StoreError(f"This worker does not find the data in {store.location}. Use a shared --store.")
         return record
     if isinstance(call, Shared):
-        return once(call.key, lambda: _compute(store, call))
+        slot = _slot(call.key)
+        with slot.lock:  # One thread computes it while the others wait.
+            slot.record = slot.record or _compute(store, call)
+            return slot.record
     return (store.get(call.key) if isinstance(call, Step) else None) or _compute(store, call)
 
 

@@ -14,10 +14,10 @@ from typing import IO, Any
 import cloudpickle
 
 from vectorduel.features.embeddings.base import Pretrained
-from vectorduel.features.embeddings.folders import is_built, remembered, root
+from vectorduel.features.embeddings.folders import cached_text, is_built, root
 from vectorduel.utils.files import atomic
 
-_seen: dict[str, Path] = {}
+_folders: dict[str, Path] = {}
 """Folders by name. Some, such as those of a saved model, are not where conversions are kept."""
 
 
@@ -29,7 +29,7 @@ def dumps(value: Any) -> tuple[memoryview, set[Path]]:
         def reducer_override(self, item: Any) -> Any:
             if not isinstance(item, Pretrained):
                 return super().reducer_override(item)
-            _seen[item.folder.name] = item.folder
+            _folders[item.folder.name] = item.folder
             folders.add(item.folder)
             kind, (_, *settings) = item.__reduce__()
             return _pretrained, (kind, item.folder.name, *settings)
@@ -48,9 +48,9 @@ def loads(payload: bytes | memoryview, fetch: Callable[[str, Path], None]) -> An
                 fetch(name, draft)
             return name
 
-        if name in _seen and _seen[name].is_dir():
-            return kind(_seen[name], *settings)
-        return kind(root() / (name if is_built(name) else remembered(name, unpack, is_built)), *settings)
+        if name in _folders and _folders[name].is_dir():
+            return kind(_folders[name], *settings)
+        return kind(root() / (name if is_built(name) else cached_text(name, unpack, is_built)), *settings)
 
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:

@@ -10,14 +10,15 @@ KINDS = ("preprocess", "embed", "concepts", "vectorize", "measure", "classify", 
 
 
 class Call:
-    """Cheaper to repeat than to store, such as picking rows. Arguments may be other calls, also in tuples.
+    """A deferred call that is cheaper to repeat than to store, such as picking rows.
 
+    Arguments may be other calls, also in tuples.
     These are plain classes because Prefect walks through the fields of a dataclass, at every task.
     """
 
     kind = "call"
     share = 1.0
-    """Of its time, the part that counts for the steps that use it."""
+    """The share of its time that is charged to the steps that use it."""
 
     def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
         self.function, self.arguments = function, arguments
@@ -48,7 +49,7 @@ class Call:
 
 
 class Shared(Call):
-    """A call whose result is too large to store and too dear to repeat. Steps share it in memory."""
+    """A call whose result is too large to store and too slow to repeat. Steps share it in memory."""
 
     kind = "shared"
 

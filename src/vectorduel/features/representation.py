@@ -10,7 +10,7 @@ from vectorduel.features.text.documents import Documents
 
 
 class Representation(ABC):
-    """Each kind is a frozen dataclass, and its fields are what a saved model stores."""
+    """A fitted vectorizer. Each kind is a frozen dataclass, whose fields a saved model stores."""
 
     coverage: float = 1.0
     """The share of the training texts' words that it can read."""
@@ -20,14 +20,14 @@ class Representation(ABC):
 
     @abstractmethod
     def names(self) -> Iterable[str]:
-        """One for each column."""
+        """The name of each column."""
 
     def matrix(self, documents: Documents) -> Any:
         """The features as one array or CSR matrix."""
         return self.features(documents).matrix()
 
     def methods(self) -> Sequence["Representation"]:
-        """Those that it is made of."""
+        """The single methods in this representation: itself, unless it is a concatenation."""
         return [self]
 
     def words(self, limit: int) -> list[str]:
@@ -46,6 +46,8 @@ class Representation(ABC):
 
 @dataclass(frozen=True, eq=False)
 class SideBySide(Representation):
+    """A fitted ``Concatenation``: the columns of several representations."""
+
     parts: tuple[Representation, ...]
 
     def features(self, documents: Documents) -> Features:
@@ -60,7 +62,7 @@ class SideBySide(Representation):
 
 @dataclass(frozen=True, eq=False)
 class Weighted(Representation):
-    """A part's features times a number, which is its say among the parts beside it."""
+    """A part's features times a weight, which sets its influence in a concatenation."""
 
     part: Representation
     weight: float

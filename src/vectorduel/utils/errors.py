@@ -6,7 +6,15 @@ from importlib.util import find_spec
 
 
 class InputError(ValueError):
-    """A file, name or setting that cannot be used. The message names the cause and the fix."""
+    """A file, name or setting that cannot be used. The message names the cause and the fix.
+
+    Examples
+    --------
+    >>> from vectorduel import Tokenizer
+    >>> Tokenizer(min_length="two")
+    Traceback (most recent call last):
+    vectorduel.utils.errors.InputError: min_length must be a whole number, not 'two'.
+    """
 
 
 class Unavailable(InputError):

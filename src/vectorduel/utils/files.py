@@ -65,19 +65,18 @@ def atomic(target: Path) -> Iterator[Path]:
 
 
 def download(url: str, target: Path, expected_sha256: str | None = None) -> Path:
-    """Save ``url`` as ``target``. A failed or wrong download leaves nothing behind."""
+    """Save ``url`` as ``target``, unless it is there already. A failed or wrong download leaves nothing."""
+    import pooch
     import requests
 
-    with atomic(target) as draft:
-        try:
-            with requests.get(url, stream=True, timeout=60) as response, draft.open("wb") as file:
-                response.raise_for_status()
-                file.writelines(response.iter_content(1 << 20))
-        except requests.RequestException as error:
-            cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
-            raise Unavailable(
-                f"Could not download {url} ({cause}). Try again, or download it yourself and give its path."
-            ) from error
-        if expected_sha256 and (found := sha256(draft)) != expected_sha256:
-            raise InputError(f"{url} has SHA-256 {found}, not {expected_sha256}. Nothing was kept.")
-    return target
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(timeout=60, chunk_size=1 << 20)
+    try:
+        return Path(pooch.retrieve(url, expected_sha256, target.name, target.parent, downloader=downloader))
+    except requests.RequestException as error:
+        cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
+        raise Unavailable(
+            f"Could not download {url} ({cause}). Try again, or download it yourself and give its path."
+        ) from error
+    except ValueError as error:
+        raise InputError(f"{url} does not have the SHA-256 {expected_sha256}. Nothing was kept.") from error

@@ -22,7 +22,7 @@ def digest(text: str) -> str:
 
 
 def code_digest(modules: Iterable[str]) -> str:
-    """Changes with the modules' code and word lists, and not with their comments, docstrings or layout."""
+    """Hash the modules' code and word lists, without their comments, docstrings or layout."""
     return digest("".join(map(_content, sorted(modules))))
 
 

@@ -64,7 +64,7 @@ def work_clock() -> float:
 
 
 def charged_to_caller(function: Callable[P, R]) -> Callable[P, R]:
-    """``function``, to be run on another thread, whose time then counts on this thread's ``work_clock``."""
+    """Wrap ``function`` so that its time on another thread counts on this thread's ``work_clock``."""
     charges = _charges()
 
     def charged(*arguments: P.args, **keywords: P.kwargs) -> R:
@@ -79,7 +79,7 @@ def charged_to_caller(function: Callable[P, R]) -> Callable[P, R]:
 
 @contextmanager
 def off_the_clock() -> Iterator[None]:
-    """For what is paid once and not for each fit, such as an import or compiling a kernel."""
+    """Leave a one-off cost, such as an import or compiling a kernel, out of ``work_clock``."""
     start = work_clock()
     try:
         yield

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -28,7 +29,7 @@ def server(monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            content = site.files.get(self.path)
+            content = site.content(self.path)
             self.send_response(404 if content is None else 200)
             self.send_header("Content-Length", str(len(content or b"") + site.missing_bytes))
             self.send_header("ETag", hashlib.sha256(content or b"").hexdigest())
@@ -36,15 +37,17 @@ def server(monkeypatch):
             self.end_headers()
 
         def do_GET(self):
-            site.downloads.append(self.path)
+            if not self.path.startswith("/api/"):
+                site.downloads.append(self.path)
             self.do_HEAD()
-            self.wfile.write(site.files.get(self.path, b""))
+            self.wfile.write(site.content(self.path) or b"")
 
         def log_message(self, *arguments):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as site:
         site.files, site.downloads, site.missing_bytes = {}, [], 0
+        site.content = site.files.get
         site.url = f"http://127.0.0.1:{site.server_port}"
         threading.Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
         yield site
@@ -56,6 +59,20 @@ def hub(server, monkeypatch, tmp_path):
     """The loopback server in the place of the Hugging Face hub, with an empty cache."""
     from huggingface_hub import constants, file_download, hf_hub_url
 
+    def content(path):
+        """Each repository has one commit, which holds the ``files`` of any revision."""
+        server.requests.append(path)
+        files = {re.sub("/resolve/[^/]+/", ":", key[1:]): value for key, value in server.files.items()}
+        asked = re.match(r"/api/models/([^/]+/[^/?]+)(/tree)?", path)
+        if not asked:
+            return files.get(re.sub("/resolve/[^/]+/", ":", path[1:]))
+        own = {key.partition(":")[2]: len(value) for key, value in files.items() if asked[1] + ":" in key}
+        tree = [{"type": "file", "oid": "0", "path": name, "size": size} for name, size in own.items()]
+        siblings = [{"rfilename": name, "size": size} for name, size in own.items()]
+        info = {"id": asked[1], "sha": "0" * 40, "siblings": siblings}
+        return json.dumps(tree if asked[2] else info).encode() if own else None
+
+    server.content, server.requests = content, []
     template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
     monkeypatch.setattr(constants, "ENDPOINT", server.url)
     for module in (constants, file_download):  # Before version 1.0, the second has its own copy.

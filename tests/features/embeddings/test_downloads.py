@@ -110,6 +110,7 @@ def test_a_hub_model_is_announced_and_then_works_without_the_hub(hub, toy_transf
 
 
 def test_a_model_without_an_onnx_export_is_unavailable(hub):
+    hub.files["/some/other/resolve/main/config.json"] = b"{}"
     with pytest.raises(Unavailable, match="optimum-cli export onnx"):
         load_embeddings("some/other")
 
@@ -142,4 +143,5 @@ def test_a_named_encoder_is_fetched_at_its_pinned_revision(hub, toy_transformer)
             toy_transformer / name
         ).read_bytes()
     assert load_embeddings("minilm") == load_embeddings(toy_transformer)
+    assert any(named.revision in path for path in hub.requests)
     assert all(len(encoder.revision) == 40 for encoder in sources.ENCODERS.values())

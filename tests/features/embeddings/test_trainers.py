@@ -7,7 +7,7 @@ from vectorduel.features.embeddings.fasttext import FastText
 from vectorduel.features.embeddings.glove import GloVe, _epoch, cooccurrences
 from vectorduel.features.embeddings.sources import TRAINERS
 from vectorduel.features.embeddings.subwords import ngram_hashes
-from vectorduel.features.embeddings.word2vec import Word2Vec
+from vectorduel.features.embeddings.training import Word2Vec
 
 
 @pytest.fixture(scope="module")

@@ -58,13 +58,13 @@ def test_the_encoder_learns_what_the_head_alone_does_not(scores, tickets):
 def test_the_shipped_encoder_scores_as_the_trained_one_did(scores, tickets, bert, monkeypatch):
     import torch
 
-    from vectorduel.features.embeddings.reading import Reading, Splitter
+    from vectorduel.features.embeddings.windows import Splitter, Tokenization
     from vectorduel.selection.recipes.finetuning.training import Training
 
     finished, run = [], Training.run
     monkeypatch.setattr(Training, "run", lambda self, settings: (run(self, settings), finished.append(self)))
     shipped, (training,) = scores(), finished
-    ids = [own[0] for own in Splitter(bert / "tokenizer.json", Reading()).windows(tickets.texts[90:])]
+    ids = [own[0] for own in Splitter(bert / "tokenizer.json", Tokenization()).windows(tickets.texts[90:])]
     with torch.no_grad():
         trained = training.head.scores(training._encoder.upper(training._encoder.lower(ids))).cpu().numpy()
     assert np.abs(shipped - trained).max() < 0.05 * np.ptp(trained)

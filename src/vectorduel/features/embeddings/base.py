@@ -1,11 +1,13 @@
 """What the vectorizers need from word vectors and from contextual encoders."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vectorduel.features.matrix import segments
 from vectorduel.features.text.tokenizer import Tokens
@@ -34,7 +36,7 @@ class TokenVectors:
 
     @classmethod
     def gathered(cls, pieces: Sequence[tuple["TokenVectors", np.ndarray, np.ndarray]]) -> "TokenVectors":
-        """Texts from several results. A piece is a result, some of its rows, and their places in the new."""
+        """Join texts from several results. A piece is a result, some of its rows, and their new places."""
         lengths = np.zeros(sum(len(places) for _, _, places in pieces), np.int64)
         for result, rows, places in pieces:
             lengths[places] = np.diff(result.tokens.offsets)[rows]
@@ -57,7 +59,11 @@ class Encoder(Protocol):
     def dim(self) -> int: ...
 
     def encode(self, texts: Sequence[str]) -> TokenVectors:
-        """A text's vectors do not depend on the other texts. An empty text has no tokens."""
+        """Give each token a vector, whatever the other texts are. An empty text has no tokens."""
+
+
+EmbeddingsSource = str | PathLike[str] | Mapping[str, ArrayLike] | WordVectors | Encoder
+"""What a user may give as ``embeddings``. gensim's ``KeyedVectors`` are accepted too."""
 
 
 @dataclass(frozen=True)

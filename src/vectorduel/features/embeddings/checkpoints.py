@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from vectorduel.features.embeddings.pooling import ACTIVATIONS, MODES, NORMALIZE, Pooling
-from vectorduel.features.embeddings.reading import Reading
-from vectorduel.features.embeddings.windows import TOKEN_LIMIT, WIDEST_WINDOW
+from vectorduel.features.embeddings.windows import TOKEN_LIMIT, WIDEST_WINDOW, Tokenization
 from vectorduel.utils.errors import InputError
 
 SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
@@ -40,17 +39,18 @@ class Checkpoint:
     """A folder with ``config.json``, weights or an ONNX export, and a tokenizer; and how to use them."""
 
     folder: Path
-    reading: Reading
+    tokenization: Tokenization
     pooling: Pooling = Pooling()  # noqa: RUF009
     dense: tuple[Path, ...] = ()
     """The weights of each dense layer among the pooling's steps."""
+    declares_pooling: bool = False
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         modules = read_json(folder / "modules.json")
         if not modules:
             positions = read_json(folder / "config.json").get("max_position_embeddings", 512)
-            return cls(folder, Reading(window=min(WIDEST_WINDOW, positions - 2)))
+            return cls(folder, Tokenization(window=min(WIDEST_WINDOW, positions - 2)))
         try:
             kinds = [module["type"].rpartition(".")[2] for module in modules]
             places = [folder / module["path"] for module in modules]
@@ -66,7 +66,7 @@ class Checkpoint:
         later = list(zip(kinds[2:], places[2:], strict=True))
         steps = tuple(_activation(place) if kind == "Dense" else NORMALIZE for kind, place in later)
         dense = tuple(_dense_weights(place) for kind, place in later if kind == "Dense")
-        return cls(places[0], _reading(folder, places[0]), _pooling(places[1], steps), dense)
+        return cls(places[0], _tokenization(folder, places[0]), _pooling(places[1], steps), dense, True)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -96,8 +96,8 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is not JSON: {error}.") from error
 
 
-def _reading(folder: Path, transformer: Path) -> Reading:
-    """As sentence-transformers does it, a text is cut at the model's maximum length."""
+def _tokenization(folder: Path, transformer: Path) -> Tokenization:
+    """Read the prompt and the limits. As in sentence-transformers, a text is cut at the maximum length."""
     config = read_json(transformer / "config.json")
     own = read_json(transformer / "sentence_bert_config.json")
     reserved = 2 if config.get("model_type") in _RESERVE_TWO_POSITIONS else 0
@@ -106,7 +106,7 @@ def _reading(folder: Path, transformer: Path) -> Reading:
         "model_max_length"
     )
     shared = read_json(folder / "config_sentence_transformers.json")
-    return Reading(
+    return Tokenization(
         window=int(min(stated or positions, positions, TOKEN_LIMIT)),
         limit=None,
         prompt=(shared.get("prompts") or {}).get(shared.get("default_prompt_name")) or "",

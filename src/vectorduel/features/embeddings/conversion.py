@@ -23,16 +23,18 @@ from vectorduel.features.embeddings.checkpoints import (
     read_json,
 )
 from vectorduel.features.embeddings.families import Tensors, Weights, is_supported
-from vectorduel.features.embeddings.folders import FORMAT, NEWEST_FORMAT, converted, filled
-from vectorduel.features.embeddings.pooling import DENSE_FILE, NORMALIZE, Pooling
-from vectorduel.features.embeddings.reading import Reading, Splitter
+from vectorduel.features.embeddings.folders import TRANSFORMER_FORMAT, converted, filled
+from vectorduel.features.embeddings.pooling import DENSE_FILE, NORMALIZE
 from vectorduel.features.embeddings.transformer import Network, Transformer
+from vectorduel.features.embeddings.windows import Splitter
 from vectorduel.utils.errors import InputError, unknown
 
 PRECISIONS = ("int8", "float32")
 
 
-class _Way(NamedTuple):
+class _Converter(NamedTuple):
+    """One way to get an ONNX graph: build it, copy it or export it."""
+
     files: dict[str, Path]
     write: Callable[[Path], list[int]]
     """Puts a graph and a tokenizer in a folder, and returns the numbers of the graph's layers."""
@@ -43,8 +45,9 @@ class _Way(NamedTuple):
 def transformer_from_checkpoint(
     checkpoint: Checkpoint, precision: str | None = None, *, layers: bool = False, into: Path | None = None
 ) -> Transformer:
-    """Convert it, unless that has been done. With ``layers``, an export will not do: it has only the last.
+    """Convert a checkpoint to ONNX, unless that has been done.
 
+    With ``layers``, its own export will not do, as that has only the last layer.
     With ``into``, it is converted in that folder and nothing is kept elsewhere.
     """
     if precision not in (None, *PRECISIONS):
@@ -71,7 +74,7 @@ def transformer_from_checkpoint(
 
 
 def can_be_built(checkpoint: Checkpoint) -> bool:
-    """Whether it is of one of the families, and has the files that building needs."""
+    """Whether the model is of a known family, and has the files that building needs."""
     config = checkpoint.config
     tokenizers = TOKENIZERS[:2] if _has_plain_word_pieces(checkpoint) else TOKENIZERS[:1]
     return bool(is_supported(config) and checkpoint.first(SAFETENSORS) and checkpoint.first(tokenizers))
@@ -85,17 +88,17 @@ def _has_plain_word_pieces(checkpoint: Checkpoint) -> bool:
     return kind.removesuffix("tokenizer") in ("bert", "distilbert") and not added
 
 
-def _built(checkpoint: Checkpoint, precision: str) -> _Way:
+def _built(checkpoint: Checkpoint, precision: str) -> _Converter:
     from vectorduel.features.embeddings.graph import VERSION, upper_layers, write_graph
 
     def write(folder: Path) -> list[int]:
         weights = Weights(checkpoint.config, checkpoint.weight_files())
         _write_tokenizer(checkpoint, folder / "tokenizer.json")
-        splitter = Splitter(folder / "tokenizer.json", checkpoint.reading)
+        splitter = Splitter(folder / "tokenizer.json", checkpoint.tokenization)
         write_graph(weights, splitter, precision == "int8", folder / "model.onnx")
         return upper_layers(weights.depth)
 
-    return _Way(_sources(checkpoint), write, (VERSION, precision))
+    return _Converter(_sources(checkpoint), write, (VERSION, precision))
 
 
 def _write_tokenizer(checkpoint: Checkpoint, target: Path) -> None:
@@ -132,7 +135,7 @@ def _write_tokenizer(checkpoint: Checkpoint, target: Path) -> None:
     target.write_text(json.dumps(described))
 
 
-def _copied(checkpoint: Checkpoint, graph: Path) -> _Way:
+def _copied(checkpoint: Checkpoint, graph: Path) -> _Converter:
     files = {"model.onnx": graph, **{name: graph.parent / name for name in exports.data_files(graph)}}
     for path in files.values():
         if not path.is_file():
@@ -147,10 +150,10 @@ def _copied(checkpoint: Checkpoint, graph: Path) -> _Way:
             shutil.copyfile(path, folder / name)
         return []
 
-    return _Way(files, write)
+    return _Converter(files, write)
 
 
-def _exported(checkpoint: Checkpoint) -> _Way:
+def _exported(checkpoint: Checkpoint) -> _Converter:
     def write(folder: Path) -> list[int]:
         exports.require_transformers(checkpoint.folder, checkpoint.config.get("model_type"))
         layers, ids, expected = exports.export(checkpoint.folder, folder)
@@ -159,7 +162,7 @@ def _exported(checkpoint: Checkpoint) -> _Way:
             raise ValueError("its export does not give PyTorch's numbers.")
         return layers
 
-    return _Way(_sources(checkpoint), write, ("exported",))
+    return _Converter(_sources(checkpoint), write, ("exported",))
 
 
 def _sources(checkpoint: Checkpoint) -> dict[str, Path]:
@@ -171,34 +174,27 @@ def _sources(checkpoint: Checkpoint) -> dict[str, Path]:
     return {path.name: path for path in (*paths, *checkpoint.weight_files())}
 
 
-def _convert(checkpoint: Checkpoint, way: _Way, into: Path | None) -> Transformer:
-    """An export with no settings of its own gets the folder, name and format that it always had."""
-    files, write, recipe = way
-    settings = asdict(checkpoint.reading) | asdict(checkpoint.pooling)
-    plain = not recipe and (checkpoint.reading, checkpoint.pooling) == (
-        Reading(settings["window"]),
-        Pooling(),
-    )
+def _convert(checkpoint: Checkpoint, converter: _Converter, into: Path | None) -> Transformer:
+    """Write the graph, the tokenizer and the settings to a folder, and check that they run."""
+    settings = asdict(checkpoint.tokenization) | asdict(checkpoint.pooling)
 
     def build(folder: Path) -> dict[str, Any]:
         try:
-            layers = write(folder)
+            layers = converter.write(folder)
             _write_dense(checkpoint, folder)
             sizes = _try_out(Network(folder, settings | {"layers": layers}), checkpoint.folder)
         except (InputError, OSError):
             raise
         except Exception as error:  # ONNX Runtime and tokenizers raise plain Exception.
             raise InputError(f"Cannot run the model in {checkpoint.folder}: {error}\n{EXPORT}") from error
-        if plain:
-            return {"format": FORMAT, "dim": sizes["dim"], "window": settings["window"]}
-        return {"format": NEWEST_FORMAT, "layers": layers, **sizes, **settings}
+        if not (layers or checkpoint.declares_pooling):
+            del sizes["sentence_dim"]  # A bare export has no sentence vector of its own.
+        return {"format": TRANSFORMER_FORMAT, "layers": layers, **sizes, **settings}
 
     if into:
         return Transformer(filled(into, build))
     dense = {f"dense {number}": path for number, path in enumerate(checkpoint.dense)}
-    return Transformer(
-        converted("transformer", files | dense, build, *(() if plain else (settings, *recipe)))
-    )
+    return Transformer(converted("transformer", converter.files | dense, build, settings, *converter.recipe))
 
 
 def _write_dense(checkpoint: Checkpoint, folder: Path) -> None:

@@ -109,7 +109,7 @@ def _opened(folder: Path) -> _Network:
 
 
 def elmo_from_weights(weights: Path) -> Elmo:
-    """The options lie beside ``X_weights.hdf5``, as ``X_options.json`` or ``options.json``."""
+    """Convert ``X_weights.hdf5``. The options lie beside it, as ``X_options.json`` or ``options.json``."""
     names = dict.fromkeys([weights.name.removesuffix("weights.hdf5") + "options.json", "options.json"])
     options = next((path for name in names if (path := weights.with_name(name)).is_file()), None)
     if options is None:

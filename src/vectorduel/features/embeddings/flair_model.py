@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vectorduel.features.embeddings.base import Pretrained, TokenVectors
-from vectorduel.features.embeddings.folders import announce, copied, is_built, manifest, remembered, root
+from vectorduel.features.embeddings.folders import announce, cached_text, copied, is_built, manifest, root
 from vectorduel.features.embeddings.windows import encode_words
 from vectorduel.utils.errors import InputError, Unavailable, require_extra
 
@@ -48,18 +48,18 @@ def _opened(folder: Path, lower: bool) -> Any:
 
 
 def load_flair(name: str) -> Flair:
-    """``name`` is a checkpoint's path, or one of Flair's own names, such as ``news-forward``."""
+    """Load a checkpoint by its path, or by one of Flair's own names, such as ``news-forward``."""
     require_extra("flair", "flair")
     path = Path(name).expanduser()
     if path.is_file():
         return _from_file(path)
     if path.suffix or len(path.parts) != 1 or path.exists():
         raise InputError(f"There is no Flair checkpoint at {path}. Give a file, or a name like news-forward.")
-    return Flair(root() / remembered(f"flair {name}", lambda: _from_name(name).folder.name, is_built))
+    return Flair(root() / cached_text(f"flair {name}", lambda: _from_name(name).folder.name, is_built))
 
 
 def _from_file(path: Path, lower: bool = False) -> Flair:
-    """``lower`` is for the few named models that Flair knows to have been trained in lower case."""
+    """Copy and check a checkpoint. ``lower`` is for the few named models trained in lower case."""
 
     def describe(copy: Path) -> dict[str, Any]:
         try:

@@ -12,8 +12,8 @@ from vectorduel.utils.errors import InputError
 from vectorduel.utils.files import atomic, home, sha256
 
 FORMAT = 1
-NEWEST_FORMAT = 2
-"""Of transformers that have a prompt, a pooling or layers, which a reader of format 1 would ignore."""
+TRANSFORMER_FORMAT = 2
+"""Adds a prompt, a pooling and layers, which a reader of format 1 would ignore."""
 _MANIFEST = "vectorduel.json"
 _QUICK_TO_HASH = 1 << 22
 
@@ -23,7 +23,7 @@ def root() -> Path:
 
 
 def announce(message: str) -> None:
-    """One line before a long wait."""
+    """Print one line on standard error before a long wait."""
     print(message, file=sys.stderr, flush=True)
 
 
@@ -31,21 +31,21 @@ def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:20]
 
 
-def remembered(
-    question: str, answer: Callable[[], str], holds: Callable[[str], bool] = bool, lock: str = ""
+def cached_text(
+    key: str, compute: Callable[[], str], is_valid: Callable[[str], bool] = bool, lock: str = ""
 ) -> str:
-    """``answer()``, worked out once for all threads and processes, and again when it no longer ``holds``.
+    """Cache ``compute()`` on disk for all threads and processes, for as long as it ``is_valid``.
 
-    Questions with the same ``lock`` are answered one at a time.
+    Keys with the same ``lock`` are computed one at a time.
     """
     from filelock import FileLock
 
-    note = root() / "notes" / short_hash(f"{FORMAT} {question}")
+    note = root() / "notes" / short_hash(f"{FORMAT} {key}")
     note.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(note.with_name(f"{short_hash(lock or question)}.lock")):
-        if not (note.exists() and holds(note.read_text())):
+    with FileLock(note.with_name(f"{short_hash(lock or key)}.lock")):
+        if not (note.exists() and is_valid(note.read_text())):
             with atomic(note) as draft:
-                draft.write_text(answer())
+                draft.write_text(compute())
         return note.read_text()
 
 
@@ -55,7 +55,7 @@ def digest(path: Path) -> str:
     if status.st_size < _QUICK_TO_HASH:
         return sha256(path)
     stamp = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ino}"
-    return remembered(stamp, lambda: sha256(path))
+    return cached_text(stamp, lambda: sha256(path))
 
 
 def converted(
@@ -73,18 +73,18 @@ def converted(
             filled(draft, write)
         return name
 
-    return root() / name if is_built(name) else root() / remembered(name, build, is_built)
+    return root() / name if is_built(name) else root() / cached_text(name, build, is_built)
 
 
 def filled(folder: Path, write: Callable[[Path], Mapping[str, Any]]) -> Path:
-    """The folder, with the files of ``write`` and the manifest that it returns."""
+    """Let ``write`` fill ``folder``, and save the manifest that it returns."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MANIFEST).write_text(json.dumps({"format": FORMAT, **write(folder)}))
     return folder
 
 
 def copied(kind: str, files: Mapping[str, Path], describe: Callable[[Path], Mapping[str, Any]]) -> Path:
-    """A folder with ``files`` under their keys. They are copies, as the originals may change."""
+    """Copy ``files`` to a folder under their keys, as the originals may change."""
 
     def write(folder: Path) -> Mapping[str, Any]:
         for name, path in files.items():
@@ -102,9 +102,9 @@ def manifest(folder: Path) -> dict[str, Any]:
     if not (folder / _MANIFEST).is_file():
         raise InputError(f"The embeddings in {folder} are gone. Load them again from their source.")
     content = json.loads((folder / _MANIFEST).read_text())
-    if content["format"] not in (FORMAT, NEWEST_FORMAT):
+    if content["format"] not in (FORMAT, TRANSFORMER_FORMAT):
         raise InputError(
             f"{folder} has format {content['format']}, and this vectorduel reads up to format "
-            f"{NEWEST_FORMAT}. Load them again from their source, or use the version that wrote them."
+            f"{TRANSFORMER_FORMAT}. Load them again from their source, or use the version that wrote them."
         )
     return content

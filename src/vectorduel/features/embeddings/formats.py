@@ -65,7 +65,7 @@ def _looks_binary(body: bytes) -> bool:
 
 
 def _text(file: IO[bytes], name: str, dim: int, first_line: int) -> Iterator[Block]:
-    """The last ``dim`` fields of a line are its vector, so a word may hold spaces."""
+    """Read the text format. A line's last ``dim`` fields are its vector, so a word may hold spaces."""
     lines = ((number, line.rstrip()) for number, line in enumerate(file, first_line) if not line.isspace())
     while batch := list(islice(lines, 1 + _BLOCK_BYTES // (10 * dim + 200))):
         words, numbers = [], []
@@ -94,7 +94,7 @@ def _parsed(rows: list[bytes], dim: int) -> np.ndarray | None:
 
 
 def _binary(file: IO[bytes], name: str, dim: int) -> Iterator[Block]:
-    """Each record is a word, a space and ``dim`` floats. Some writers add a newline."""
+    """Read word2vec's binary format: a word, a space, ``dim`` floats and perhaps a newline."""
     buffer = b""
     while chunk := file.read(_BLOCK_BYTES):
         buffer += chunk

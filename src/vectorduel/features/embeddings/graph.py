@@ -16,8 +16,8 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from vectorduel.features.embeddings.families import Weights
-from vectorduel.features.embeddings.reading import Splitter
 from vectorduel.features.embeddings.transformer import open_session
+from vectorduel.features.embeddings.windows import Splitter
 
 VERSION = 2
 """Part of a converted folder's name. Raise it when the graph's numbers change."""
@@ -47,7 +47,7 @@ def int8_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def write_graph(weights: Weights, splitter: Splitter, int8: bool, target: Path) -> None:
-    window, words = splitter.reading.window, weights.words()
+    window, words = splitter.tokenization.window, weights.words()
     builder = _Builder(weights, _dampers(weights, words, splitter) if int8 else None)
     states = builder.encoder(words, window)
     outputs = [

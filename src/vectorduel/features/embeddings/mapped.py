@@ -22,7 +22,7 @@ Block = tuple[Sequence[str], np.ndarray]
 
 
 class MappedVectors(Pretrained):
-    """A word without a row takes its first form in another case, or a fastText model's n-grams."""
+    """Memory-mapped word vectors. A missing word takes another letter case, or fastText's n-grams."""
 
     @property
     def requirements(self) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ DENSE_FILE = "dense.npz"
 
 @dataclass(frozen=True)
 class Pooling:
-    """The default is the mean of all the tokens."""
+    """How token vectors become one vector a text. The default is their mean."""
 
     modes: tuple[str, ...] = ("mean",)
     include_prompt: bool = True
@@ -47,7 +47,7 @@ class Pooling:
         return np.hstack([MODES[mode](tokens[:, first:], positions) for mode in self.modes])
 
     def finish(self, vector: np.ndarray, dense: Mapping[str, np.ndarray]) -> np.ndarray:
-        """The steps, for one text at a time: a product of matrices rounds by the number of its rows."""
+        """Apply the steps to one text's vector. In a batch, rounding would depend on the batch's size."""
         for number, step in enumerate(self.steps):
             if step == NORMALIZE:
                 vector = vector / max(float(np.linalg.norm(vector)), 1e-12)

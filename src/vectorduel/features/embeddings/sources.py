@@ -1,4 +1,4 @@
-"""From whatever a user gives as ``embeddings`` to word vectors or an encoder."""
+"""Loading word vectors or an encoder from whatever a user gives as ``embeddings``."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from vectorduel.features.embeddings.base import Encoder, Pretrained, WordVectors
+from vectorduel.features.embeddings.base import EmbeddingsSource, Encoder, Pretrained, WordVectors
 from vectorduel.features.embeddings.checkpoints import Checkpoint
 from vectorduel.features.embeddings.conversion import transformer_from_checkpoint
 from vectorduel.features.embeddings.elmo import elmo_from_weights
@@ -17,51 +17,51 @@ from vectorduel.features.embeddings.fasttext import FastText
 from vectorduel.features.embeddings.flair_model import load_flair
 from vectorduel.features.embeddings.glove import GloVe
 from vectorduel.features.embeddings.hub import hub_folder
-from vectorduel.features.embeddings.spacy_vectors import vectors_from_spacy
 from vectorduel.features.embeddings.table import VectorTable
+from vectorduel.features.embeddings.training import Trainer, Word2Vec
 from vectorduel.features.embeddings.transformer import Transformer
 from vectorduel.features.embeddings.vector_files import (
     SAFETENSORS_FILES,
     vectors_from_file,
     vectors_from_safetensors,
+    vectors_from_spacy,
     vectors_from_url,
 )
-from vectorduel.features.embeddings.word2vec import Word2Vec
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.files import home
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedModel:
     """A short name for a URL or a model on the hub."""
 
     source: str
     description: str
     revision: str | None = None
-    reading: Mapping[str, Any] = field(default_factory=dict)
-    """The settings of ``Reading`` that replace those in a transformer's files."""
+    tokenization: Mapping[str, Any] = field(default_factory=dict)
+    """The settings of ``Tokenization`` that replace those in a transformer's files."""
 
 
-TRAINERS: dict[str, type] = {"word2vec": Word2Vec, "glove": GloVe, "fasttext": FastText}
+TRAINERS: dict[str, type[Trainer]] = {"word2vec": Word2Vec, "glove": GloVe, "fasttext": FastText}
 
 ENCODERS = {
-    "e5-small": Named(
+    "e5-small": NamedModel(
         "intfloat/e5-small-v2",
         "An English transformer of 12 layers (130 MB download)",
         "ffb93f3bd4047442299a41ebb6fa998a38507c52",
         {"prompt": "query: "},  # Its model card asks for this, but its files do not.
     ),
-    "minilm": Named(
+    "minilm": NamedModel(
         "sentence-transformers/all-MiniLM-L6-v2",
         "An English transformer of 6 layers, twice as fast (90 MB download)",
         "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     ),
-    "mpnet": Named(
+    "mpnet": NamedModel(
         "sentence-transformers/all-mpnet-base-v2",
         "A larger and slower English transformer (440 MB download)",
         "e8c3b32edf5434bc2275fc9bab85f82640a19130",
     ),
-    "multilingual": Named(
+    "multilingual": NamedModel(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "A transformer for about 50 languages (470 MB download)",
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
@@ -72,33 +72,33 @@ ENCODERS = {
 
 PRETRAINED = {
     **ENCODERS,
-    # For the other methods it is this float32 export, whose numbers users already have.
+    # The methods that need only the last layer use this float32 export.
     "minilm": replace(
         ENCODERS["minilm"],
         source="Xenova/all-MiniLM-L6-v2",
         revision="751bff37182d3f1213fa05d7196b954e230abad9",
     ),
-    "google-news": Named(
+    "google-news": NamedModel(
         "https://github.com/piskvorky/gensim-data/releases/download/word2vec-google-news-300/"
         "word2vec-google-news-300.gz",
         "Word2Vec from Google News, 3 million words (1.7 GB download)",
     ),
-    "glove-42b": Named(
+    "glove-42b": NamedModel(
         "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.42B.300d.zip",
         "GloVe from Common Crawl, 1.9 million uncased words (1.8 GB download)",
     ),
-    "glove-840b": Named(
+    "glove-840b": NamedModel(
         "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.840B.300d.zip",
         "GloVe from Common Crawl, 2.2 million cased words (2 GB download)",
     ),
-    "fasttext-crawl": Named(
+    "fasttext-crawl": NamedModel(
         "https://dl.fbaipublicfiles.com/fasttext/vectors-english/crawl-300d-2M.vec.zip",
         "fastText from Common Crawl, 2 million words (large download)",
     ),
-    "nilc-word2vec": Named(
+    "nilc-word2vec": NamedModel(
         "nilc-nlp/word2vec-skip-gram-300d", "Portuguese Word2Vec from NILC (1.1 GB download)"
     ),
-    "nilc-glove": Named("nilc-nlp/glove-300d", "Portuguese GloVe from NILC (1.1 GB download)"),
+    "nilc-glove": NamedModel("nilc-nlp/glove-300d", "Portuguese GloVe from NILC (1.1 GB download)"),
 }
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -109,7 +109,7 @@ _loaded: dict[tuple[Any, ...], Pretrained] = {}
 _locks: dict[str, threading.Lock] = {}
 
 
-def load_embeddings(source: Any) -> WordVectors | Encoder:
+def load_embeddings(source: EmbeddingsSource) -> WordVectors | Encoder:
     """Download and convert ``source`` if that has not been done. A second call costs a few ``stat``s."""
     if isinstance(source, str | os.PathLike):
         return _memoised(os.fspath(source), _load)
@@ -124,7 +124,7 @@ def load_embeddings(source: Any) -> WordVectors | Encoder:
     )
 
 
-def load_layers(source: Any) -> Transformer:
+def load_layers(source: EmbeddingsSource) -> Transformer:
     """As ``load_embeddings``, but only a transformer that gives its upper layers will do."""
     if isinstance(source, str | os.PathLike):
         return _memoised(os.fspath(source), _load_layers)
@@ -219,11 +219,11 @@ def _load(source: str, precision: str | None) -> Pretrained:
     return transformer_from_checkpoint(Checkpoint.read(path), precision)
 
 
-def _named_checkpoint(named: Named) -> Checkpoint:
+def _named_checkpoint(named: NamedModel) -> Checkpoint:
     weights = named in ENCODERS.values()
     folder = _local(named.source)[0] or hub_folder(named.source, named.revision, weights=weights)
     checkpoint = Checkpoint.read(folder)
-    return replace(checkpoint, reading=replace(checkpoint.reading, **named.reading))
+    return replace(checkpoint, tokenization=replace(checkpoint.tokenization, **named.tokenization))
 
 
 def _from_hub(source: str, weights: bool = False) -> Path:

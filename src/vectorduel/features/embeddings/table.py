@@ -27,7 +27,7 @@ def check_numbers(matrix: np.ndarray, words: Sequence[str], name: str) -> None:
 
 @dataclass(eq=False)
 class VectorTable:
-    """Row i of ``vectors`` belongs to word i. A word without a row takes its first form in another case."""
+    """Words and their rows of ``vectors``. A missing word takes its first form in another letter case."""
 
     words: Sequence[str] | np.ndarray
     vectors: np.ndarray

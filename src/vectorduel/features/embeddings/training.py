@@ -1,4 +1,4 @@
-"""The settings and the preparation that Word2Vec, GloVe and FastText have in common."""
+"""Training word vectors: the settings that all trainers share, and Word2Vec."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -8,16 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from vectorduel.features.embeddings.base import WordVectors
+from vectorduel.features.embeddings.table import VectorTable
 from vectorduel.features.text.tokenizer import Tokens
-from vectorduel.utils.errors import InputError
-from vectorduel.utils.threads import charged_to_caller
+from vectorduel.utils.errors import InputError, unknown
+from vectorduel.utils.threads import charged_to_caller, off_the_clock
 
+ARCHITECTURES = ("skipgram", "cbow")
 _LONGEST_SENTENCE = 10_000  # gensim drops whatever follows this many tokens.
 
 
 @dataclass(frozen=True)
 class Trainer:
-    """``window`` counts tokens on each side. ``epochs=None`` picks a number from the size of the corpus."""
+    """The settings of a trainer of word vectors.
+
+    ``window`` counts tokens on each side. ``epochs=None`` picks a number from the size of the corpus.
+    """
 
     dim: int = 100
     window: int = 5
@@ -31,6 +37,9 @@ class Trainer:
                 continue
             if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
                 raise InputError(f"{field.name} must be a whole number of at least 1, not {value!r}.")
+
+    def train(self, tokens: Tokens, seed: int) -> WordVectors:
+        raise NotImplementedError
 
     def passes(self, tokens: Tokens, at_a_million: float) -> int:
         """The epochs to run. Unless they are set, eight times the tokens get half as many."""
@@ -69,3 +78,33 @@ def fit_gensim(model: Any, tokens: Tokens) -> Any:
     model.train(_Sentences(tokens), total_words=len(tokens.ids), epochs=model.epochs)
     del model._do_train_job
     return model.wv
+
+
+@dataclass(frozen=True)
+class Word2Vec(Trainer):
+    """Word2Vec with negative sampling, trained on your texts."""
+
+    architecture: str = "skipgram"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.architecture not in ARCHITECTURES:
+            raise unknown("architecture", str(self.architecture), ARCHITECTURES)
+
+    def train(self, tokens: Tokens, seed: int) -> VectorTable:
+        with off_the_clock():
+            from gensim import models
+
+        tokens = self.frequent(tokens)
+        skipgram = self.architecture == "skipgram"
+        model = models.Word2Vec(
+            vector_size=self.dim,
+            window=self.window,
+            epochs=self.passes(tokens, 9 if skipgram else 25),  # A CBOW epoch costs about a third as much.
+            sg=int(skipgram),
+            min_count=1,
+            workers=1,
+            seed=seed,
+        )
+        trained = fit_gensim(model, tokens)
+        return VectorTable(trained.index_to_key, trained.vectors)

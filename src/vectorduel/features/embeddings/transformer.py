@@ -13,8 +13,7 @@ import numpy as np
 from vectorduel.features.embeddings.base import Pretrained, TokenVectors
 from vectorduel.features.embeddings.folders import manifest
 from vectorduel.features.embeddings.pooling import DENSE_FILE, Pooling
-from vectorduel.features.embeddings.reading import Reading, Splitter
-from vectorduel.features.embeddings.windows import as_float16
+from vectorduel.features.embeddings.windows import Splitter, Tokenization, as_float16
 from vectorduel.features.text.tokenizer import Tokens
 from vectorduel.utils.threads import thread_map
 
@@ -23,7 +22,7 @@ _BLOCK = 4096  # Texts whose token ids are in memory at once.
 
 
 class Transformer(Pretrained):
-    """A vector for each word piece, or for each text. Neither depends on the other texts."""
+    """A frozen transformer, which gives a vector for each token or text, whatever the other texts are."""
 
     @property
     def requirements(self) -> tuple[str, ...]:
@@ -136,7 +135,7 @@ class Network:
         outputs = [entry.name for entry in self.session.get_outputs()]
         self.outputs = outputs if settings.get("layers") else outputs[:1]
 
-        self.splitter = Splitter(folder / "tokenizer.json", Reading.of(settings))
+        self.splitter = Splitter(folder / "tokenizer.json", Tokenization.of(settings))
         prompt = self.splitter.prompt_length
         self.prompt_end = len(self.splitter.before) + prompt if prompt else 0
         self.pooling = Pooling.of(settings)
@@ -158,5 +157,5 @@ class Network:
 
 @lru_cache(maxsize=4)
 def _opened(folder: Path) -> Network:
-    """A folder's content never changes, so a path must not be used for a second model."""
+    """Open a folder's network once. A path must never be used for a second model."""
     return Network(folder, manifest(folder))

@@ -1,4 +1,4 @@
-"""Word vectors from a file, an archive or a URL, converted on first use."""
+"""Word vectors from a file, an archive, a URL or a spaCy model, converted on first use."""
 
 import gzip
 import re
@@ -7,24 +7,26 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from vectorduel.features.embeddings.folders import (
     announce,
+    cached_text,
     converted,
     is_built,
     manifest,
-    remembered,
     root,
     short_hash,
 )
 from vectorduel.features.embeddings.formats import PICKLE, convert
 from vectorduel.features.embeddings.mapped import MappedVectors, write_vectors
-from vectorduel.utils.errors import InputError, unknown
+from vectorduel.utils.errors import InputError, Unavailable, require_extra, unknown
 from vectorduel.utils.files import download, home
 
 SAFETENSORS_FILES = "embeddings.safetensors", "vocab.txt"
@@ -34,7 +36,7 @@ _NOT_VECTORS = re.compile(r"__MACOSX/.*|(.*/)?(\..*|readme.*|licen[cs]e.*|.*\.(j
 
 
 def vectors_from_file(path: Path, member: str = "", name: str = "") -> MappedVectors:
-    """``member`` picks one file of a zip archive. Messages call the file ``name``."""
+    """Convert a file of word vectors. ``member`` picks one file of a zip. Messages call the file ``name``."""
     name = name or str(path)
 
     def write(folder: Path) -> dict[str, Any]:
@@ -58,7 +60,7 @@ def vectors_from_file(path: Path, member: str = "", name: str = "") -> MappedVec
 
 
 def vectors_from_url(url: str) -> MappedVectors:
-    """A project fetches a URL once, and keeps only the converted form."""
+    """Download and convert word vectors. A project does so once, and keeps only the converted form."""
     address, _, member = url.partition("#")
 
     def fetch() -> str:
@@ -76,11 +78,11 @@ def vectors_from_url(url: str) -> MappedVectors:
         path.unlink()
         return folder.name
 
-    return MappedVectors(root() / remembered(url, fetch, is_built, lock=address))
+    return MappedVectors(root() / cached_text(url, fetch, is_built, lock=address))
 
 
 def vectors_from_safetensors(source: Path) -> MappedVectors:
-    """NILC's layout: one float32 matrix, and a word a line."""
+    """Convert a folder in NILC's layout: one float32 matrix, and a word a line."""
     matrix, vocabulary = (source / name for name in SAFETENSORS_FILES)
 
     def write(folder: Path) -> dict[str, Any]:
@@ -106,6 +108,39 @@ def vectors_from_safetensors(source: Path) -> MappedVectors:
             ) from error
 
     return MappedVectors(converted("vectors", {"matrix": matrix, "words": vocabulary}, write))
+
+
+def vectors_from_spacy(name: str) -> MappedVectors:
+    """Convert the vectors of an installed spaCy model, or of a model's folder. Only this needs spaCy."""
+    spec = find_spec(name) if name.isidentifier() else None
+    package = Path(spec.origin).parent if spec and spec.origin else Path(name).expanduser()
+    if not (name and package.is_dir()):
+        raise Unavailable(f"The spaCy model {name!r} is not installed. Run: python -m spacy download {name}")
+    index = min([*package.glob("vocab/key2row"), *package.glob("*/vocab/key2row")], default=None)
+    lacking = f"{name} has no table of word vectors. Choose a spaCy model that has, such as en_core_web_lg."
+    if index is None:
+        raise InputError(lacking)
+
+    def write(folder: Path) -> dict[str, Any]:
+        require_extra("spacy", "spacy")
+        announce(f"Converting the vectors of {name}. This happens once.")
+        from spacy.vocab import Vocab
+
+        vocab = Vocab().from_disk(index.parent)
+        table = {
+            vocab.strings[key]: row for key, row in vocab.vectors.key2row.items() if key in vocab.strings
+        }
+        if not table:
+            raise InputError(lacking)
+        matrix = np.asarray(vocab.vectors.data)
+        blocks = (
+            ([] if start else list(table), matrix[start : start + _BLOCK_ROWS])
+            for start in range(0, len(matrix), _BLOCK_ROWS)
+        )
+        return write_vectors(folder, name, blocks, rows=np.array(list(table.values())))
+
+    files = {path.name: path for path in index.parent.iterdir() if path.is_file()}
+    return MappedVectors(converted("vectors", files, write))
 
 
 @contextmanager

@@ -1,9 +1,12 @@
-"""How every encoder treats a long text."""
+"""Splitting texts into the windows of tokens that an encoder reads."""
 
+import json
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from itertools import chain, islice, pairwise
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import regex
@@ -20,6 +23,62 @@ WIDEST_WINDOW = 256
 _BATCH_WINDOWS = 32
 # ELMo and Flair were trained on cased text with its punctuation. No real word has 50 characters.
 _WORD = regex.compile(r"\w{1,50}|[^\w\s\p{C}]")
+
+
+@dataclass(frozen=True)
+class Tokenization:
+    """A transformer's prompt and limits. The defaults suit one without sentence-transformers' settings."""
+
+    window: int = WIDEST_WINDOW
+    """The most tokens that the model sees at once, with the prompt and the special tokens."""
+    limit: int | None = TOKEN_LIMIT
+    """The most tokens of a text that are read. ``None`` means as many as fit one window."""
+    prompt: str = ""
+    lowercase: bool = False
+
+    @classmethod
+    def of(cls, manifest: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: manifest[field.name] for field in fields(cls) if field.name in manifest})
+
+
+class Splitter:
+    """Turns texts into windows of token ids. Any number of threads may use it at once."""
+
+    def __init__(self, tokenizer_file: Path, tokenization: Tokenization) -> None:
+        from tokenizers import Tokenizer
+
+        described = json.loads(tokenizer_file.read_text("utf-8"))
+        tokenizer = Tokenizer.from_str(json.dumps(described | {"truncation": None, "padding": None}))
+        # From version 1.0, a tokenizer is compiled before use.
+        self.tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        self.tokenization = tokenization
+        bare, framed = self._pieces("a"), self.tokenizer.encode("a").ids
+        at = framed.index(bare[0])
+        self.before, self.after = framed[:at], framed[at + len(bare) :]
+        self.prompt_length = len(self._pieces(tokenization.prompt))
+        self.width = tokenization.window - len(self.before) - self.prompt_length - len(self.after)
+        if self.width < 1:
+            raise InputError(f"The model's window of {tokenization.window} tokens leaves no room for a text.")
+
+    def windows(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """For each text, its windows, each with the prompt and the special tokens. An empty text has none."""
+        limit = self.tokenization.limit or self.width
+        by_text, lengths = [], []
+        for text in texts:
+            # The two are split together, as a piece may begin with the space that ends the prompt.
+            pieces = self._pieces(self.tokenization.prompt + text.strip())
+            prompt, own = pieces[: self.prompt_length], pieces[self.prompt_length :]
+            lengths.append(len(own))
+            by_text.append(
+                [self.before + prompt + part + self.after for part in windows(own[:limit], self.width)]
+            )
+        warn_if_cut(lengths, limit)
+        return by_text
+
+    def _pieces(self, text: str) -> list[int]:
+        without_surrogates = text.strip().encode(errors="replace").decode()
+        cased = without_surrogates.lower() if self.tokenization.lowercase else without_surrogates
+        return self.tokenizer.encode(cased, add_special_tokens=False).ids
 
 
 def warn_if_cut(lengths: Sequence[int], limit: int = TOKEN_LIMIT) -> None:
@@ -48,7 +107,7 @@ def as_float16(vectors: np.ndarray) -> np.ndarray:
 def encode_words(
     texts: Sequence[str], dim: int, run: Callable[[list[list[str]]], list[np.ndarray]]
 ) -> TokenVectors:
-    """For an encoder of whole words. ``run`` gives a matrix for each of a batch of windows."""
+    """Encode texts with a model of whole words. ``run`` gives a matrix for each of a batch of windows."""
     words = [[match[0] for match in islice(_WORD.finditer(text), TOKEN_LIMIT + 1)] for text in texts]
     warn_if_cut([len(text) for text in words])
     parts = list(chain.from_iterable(windows(text, WIDEST_WINDOW) for text in words))

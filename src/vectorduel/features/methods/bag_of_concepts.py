@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from vectorduel.features.embeddings.base import EmbeddingsSource
 from vectorduel.features.methods.base import OutputSize
 from vectorduel.features.methods.concepts import ConceptVectorizer
 from vectorduel.features.methods.concepts_fitted import ConceptCounts, Concepts
@@ -21,17 +22,32 @@ class BagOfConcepts(ConceptVectorizer):
 
     Parameters
     ----------
-    embeddings, n_concepts
-        As for ``VLAC``.
+    embeddings
+        A trainer's name, a pretrained model's name, a file, ``KeyedVectors`` or a dict, as for ``VLAC``.
+    n_concepts
+        The number of clusters of word vectors, and so of columns.
     normalize
         Scale each result to unit length, as a linear model likes it.
+    tokenizer
+        How texts are split into words. None means ``Tokenizer()``. An encoder has its own.
+    random_state
+        The seed for training word vectors and for clustering.
+
+    Examples
+    --------
+    >>> from vectorduel import BagOfConcepts
+    >>> texts = ["late parcel", "refund the card", "parcel refund"]
+    >>> vectors = {"late": [1, 0], "parcel": [1, 0.2], "refund": [0, 1], "card": [0.2, 1]}
+    >>> concepts = BagOfConcepts(vectors, n_concepts=2).fit(texts)
+    >>> sorted(map(sorted, concepts.concept_words()))
+    [['card', 'refund'], ['late', 'parcel']]
     """
 
     _dense_in_a_table = True
 
     def __init__(
         self,
-        embeddings: Any = "word2vec",
+        embeddings: EmbeddingsSource = "word2vec",
         *,
         n_concepts: int = 200,
         normalize: bool = False,

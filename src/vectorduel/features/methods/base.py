@@ -1,4 +1,4 @@
-"""What every vectorizer has in common."""
+"""The base class of the scikit-learn vectorizers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +13,7 @@ from sklearn.utils._set_output import _get_output_config, _wrap_data_with_contai
 from sklearn.utils.validation import check_is_fitted
 
 from vectorduel.features.matrix import Features
+from vectorduel.features.representation import Representation
 from vectorduel.features.text.documents import Analysis, Documents, as_documents
 from vectorduel.utils.errors import InputError
 
@@ -28,10 +29,10 @@ class OutputSize:
 
 
 class Fitting:
-    """The training rows, and the means to work on them, which a vectorizer is given to fit itself.
+    """The training rows that a vectorizer is fitted on, and an executor for the steps of fitting.
 
-    This one does each thing at once. A comparison's own returns stand-ins, from which it makes cached steps.
-    So what these methods return may only be passed to them again.
+    This class runs each step at once. A comparison's subclass returns placeholders, and builds a graph of
+    cached steps. So what these methods return may only be passed to them again.
     """
 
     def __init__(self, documents: Documents, y: Any) -> None:
@@ -45,15 +46,15 @@ class Fitting:
         return self._y
 
     def data(self, value: Any) -> Any:
-        """Something large, such as a user's word vectors, which steps should know by its content."""
+        """Mark a large input, such as a user's word vectors, to be keyed by its content."""
         return value
 
     def step(self, kind: str, label: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Work whose result is worth storing."""
+        """Call a function whose result is worth storing."""
         return function(*arguments)
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Work that is cheaper to repeat than to store."""
+        """Call a function that is cheaper to repeat than to store."""
         return function(*arguments)
 
 
@@ -85,7 +86,7 @@ class Vectorizer(TransformerMixin, BaseEstimator, ABC, auto_wrap_output_keys=Non
         return self._as_configured(self.fitted_.matrix(as_documents(X)), X)
 
     def features(self, X: Iterable[str]) -> Features:
-        """The same rows in their cheapest layout, which ``LinearSVM`` reads without a copy."""
+        """Transform texts to the cheapest layout, which ``LinearSVM`` reads without a copy."""
         check_is_fitted(self)
         return self.fitted_.features(as_documents(X))
 
@@ -97,18 +98,18 @@ class Vectorizer(TransformerMixin, BaseEstimator, ABC, auto_wrap_output_keys=Non
         """Raise ``InputError`` for a setting that cannot work on any texts."""
 
     def fit_in(self, fitting: Fitting) -> Any:
-        """The fitted ``Representation``. Both ``fit`` and a comparison get it from here."""
+        """Fit the ``Representation`` through ``fitting``. Both ``fit`` and a comparison call this."""
         documents = fitting.documents(self.analyses())
         return fitting.step("vectorize", f"fit {type(self).__name__}", type(self)._learn, self, documents)
 
     @abstractmethod
     def analyses(self) -> list[Analysis[Any]]:
-        """What it will ask of the texts, so that a comparison can work that out once for all folds."""
+        """The tokenizers or encoders that it uses, which a comparison runs once for all folds."""
 
     @abstractmethod
     def output_size(self, n_texts: int, words_per_text: float) -> OutputSize: ...
 
-    def _learn(self, documents: Documents) -> Any:
+    def _learn(self, documents: Documents) -> Representation:
         raise NotImplementedError
 
     def _as_configured(self, matrix: Any, X: Iterable[str]) -> Any:

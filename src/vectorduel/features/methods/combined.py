@@ -1,4 +1,4 @@
-"""Vectorizers that are made of others: side by side, or round a user's own."""
+"""The concatenation of vectorizers, and the wrapper of a user's own transformer."""
 
 from collections.abc import Sequence
 from numbers import Real

@@ -18,7 +18,7 @@ from vectorduel.features.text.documents import Documents
 from vectorduel.features.text.tokenizer import Tokenizer
 
 MAX_POINTS = 50_000
-"""Of more words than this, or more tokens from an encoder, a seeded sample is clustered."""
+"""The most words, or tokens of an encoder, that are clustered. Of more, a seeded sample is taken."""
 _MAX_ROUNDS = 100
 _TOLERANCE = 1e-4
 _COMMON_WORDS = 40
@@ -61,7 +61,7 @@ def fit_concepts(
 
 def spherical_kmeans(points: np.ndarray, k: int, random: np.random.Generator) -> np.ndarray:
     """Unit centres for unit ``points``, at a local maximum of the summed cosines to the nearest centre."""
-    centres = _spread_out(points, k, random)
+    centres = _kmeans_plus_plus(points, k, random)
     everyone, ones = np.arange(len(points) + 1), np.ones(len(points), np.float32)
     objective = 0.0
     for _ in range(_MAX_ROUNDS):
@@ -74,8 +74,8 @@ def spherical_kmeans(points: np.ndarray, k: int, random: np.random.Generator) ->
     return centres
 
 
-def _spread_out(points: np.ndarray, k: int, random: np.random.Generator) -> np.ndarray:
-    """k-means++: each next centre is a point, drawn in proportion to its cosine distance from the others."""
+def _kmeans_plus_plus(points: np.ndarray, k: int, random: np.random.Generator) -> np.ndarray:
+    """Pick the first centres. A point is drawn in proportion to its cosine distance from those chosen."""
     chosen = [int(random.integers(len(points)))]
     distance = np.full(len(points), 2.0)
     for _ in range(k - 1):

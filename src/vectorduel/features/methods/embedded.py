@@ -45,8 +45,9 @@ class MeanEncoding:
 
 @dataclass(frozen=True)
 class Embedded:
-    """Token i of ``tokens`` has the vector ``table[rows[i]]``, and row j belongs to word ``word[j]``.
+    """Texts whose tokens have vectors.
 
+    Token i of ``tokens`` has the vector ``table[rows[i]]``, and row j belongs to word ``word[j]``.
     Word vectors have a row for each word; an encoder has one for each token. Words without a vector are gone.
     """
 

@@ -15,7 +15,7 @@ from vectorduel.features.text.tokenizer import Tokenizer
 
 @dataclass(frozen=True, eq=False)
 class Hashed(Representation):
-    """A word's signed MurmurHash3 gives both its column and its sign, as in ``FeatureHasher``."""
+    """A fitted ``HashedWords``. MurmurHash3 gives a word its column and sign, as in ``FeatureHasher``."""
 
     tokenizer: Tokenizer
     n_features: int

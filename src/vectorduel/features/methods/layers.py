@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from vectorduel.features.embeddings.base import EmbeddingsSource
 from vectorduel.features.embeddings.sources import load_layers
 from vectorduel.features.embeddings.transformer import TextEncoding, Transformer
 from vectorduel.features.methods.base import Fitting, OutputSize, Vectorizer, no_vocabulary
@@ -25,7 +26,7 @@ class PooledLayers(Vectorizer):
         Hugging Face.
     """
 
-    def __init__(self, embeddings: Any = "e5-small") -> None:
+    def __init__(self, embeddings: EmbeddingsSource = "e5-small") -> None:
         self.embeddings = embeddings
 
     def analyses(self) -> list[Analysis[Any]]:

@@ -11,7 +11,7 @@ from vectorduel.features.representation import Representation
 from vectorduel.features.text.documents import Documents
 
 LEAST_SCALE = 0.05
-"""Of the columns' median. Some columns hardly vary, and scaling them up would give only rounding noise."""
+"""The least scale of a column, as a share of the median. Scaling up a near constant gives only noise."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 from vectorduel.features.embeddings.base import Encoder, Pretrained, WordVectors
 from vectorduel.features.embeddings.sources import TRAINERS, load_embeddings
+from vectorduel.features.embeddings.training import Trainer
 from vectorduel.features.methods.base import Fitting, Vectorizer, no_vocabulary
 from vectorduel.features.methods.embedded import Embedded, OnVectors, TokenEncoding
 from vectorduel.features.methods.names import Term
@@ -36,15 +37,15 @@ class EmbeddingVectorizer(Vectorizer):
     def validate(self) -> None:
         self.trainer()
 
-    def trainer(self) -> Any:
-        """What trains the vectors on the texts, or None if they are given."""
+    def trainer(self) -> Trainer | None:
+        """The trainer of the word vectors, or None if they are given."""
         if not isinstance(self.embeddings, str) or self.embeddings.partition("(")[0] not in TRAINERS:
             return None
         term = Term.parse(self.embeddings)
         return term.build(TRAINERS[term.name])
 
     def lookup_tokenizer(self) -> Tokenizer:
-        """Given vectors hold whole words, so they are looked up without stemming."""
+        """The tokenizer for look-ups. Given vectors hold whole words, so for them it does not stem."""
         tokenizer = self.tokenizer or Tokenizer()
         return tokenizer if self.trainer() else replace(tokenizer, stem=None)
 
@@ -72,7 +73,7 @@ class EmbeddingVectorizer(Vectorizer):
         return fitting.call(_with_embeddings, learnt, embeddings)
 
     def _shared_steps(self, fitting: Fitting, documents: Any, embeddings: Any) -> tuple[Any, ...]:
-        """What ``_learn_on`` needs besides the embeddings, and other methods may need too."""
+        """Plan what ``_learn_on`` needs besides the embeddings, and other methods may need too."""
         return ()
 
     @abstractmethod
@@ -94,12 +95,12 @@ def training_vectors(
     raise no_vocabulary(documents)
 
 
-def _train(trainer: Any, documents: Documents, tokenizer: Tokenizer, seed: int) -> WordVectors:
+def _train(trainer: Trainer, documents: Documents, tokenizer: Tokenizer, seed: int) -> WordVectors:
     return trainer.train(documents.analysed(tokenizer), seed)
 
 
 def _learn(vectorizer: EmbeddingVectorizer, documents: Documents, embeddings: Any, *shared: Any) -> OnVectors:
-    """It comes back without its embeddings, which are stored once for all the methods that use them."""
+    """Fit a representation. Its embeddings are left out, to be stored once for all the methods."""
     tokenizer = vectorizer.lookup_tokenizer()
     learnt = vectorizer._learn_on(documents, *shared, embeddings=embeddings, tokenizer=tokenizer)
     if learnt.coverage < LOW_COVERAGE and not vectorizer.trainer():

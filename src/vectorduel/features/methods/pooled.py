@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vectorduel.features.embeddings.base import EmbeddingsSource
 from vectorduel.features.methods.base import OutputSize
 from vectorduel.features.methods.embedded import WordWeights
 from vectorduel.features.methods.on_embeddings import EmbeddingVectorizer, training_vectors
@@ -25,7 +26,7 @@ class PooledEmbeddings(EmbeddingVectorizer):
     Parameters
     ----------
     embeddings
-        As for ``VLAC``.
+        A trainer's name, a pretrained model's name, a file, ``KeyedVectors`` or a dict, as for ``VLAC``.
     pooling
         ``mean``; ``idf``, the mean weighted by inverse document frequency; ``sif``, the mean of
         ``a / (a + p(word)) * vector`` less its part along the training texts' first singular vector; ``max``
@@ -34,11 +35,21 @@ class PooledEmbeddings(EmbeddingVectorizer):
         sentence-transformers model, ``mean`` is its own pooling and dense layers.
     normalize
         Scale each result to unit length, as a linear model likes it.
+    tokenizer
+        How texts are split into words. None means ``Tokenizer()``. An encoder has its own.
+    random_state
+        The seed for training word vectors.
+
+    Examples
+    --------
+    >>> from vectorduel import PooledEmbeddings
+    >>> PooledEmbeddings({"late": [1, 0], "parcel": [0, 1]}).fit_transform(["late parcel"]).tolist()
+    [[0.5, 0.5]]
     """
 
     def __init__(
         self,
-        embeddings: Any = "word2vec",
+        embeddings: EmbeddingsSource = "word2vec",
         *,
         pooling: str = "mean",
         normalize: bool = False,

@@ -35,7 +35,7 @@ class Method:
 
     @property
     def takes_encoder(self) -> bool:
-        """Whether it works on a transformer, and on no other embeddings."""
+        """Whether the method needs a transformer, and takes no other embeddings."""
         return self.vectorizer is PooledLayers
 
 
@@ -70,7 +70,23 @@ METHODS = {
 def make_vectorizer(
     candidate: str, *, tokenizer: Tokenizer | None = None, random_state: int = 0
 ) -> Vectorizer:
-    """The unfitted scikit-learn transformer for a candidate, such as ``"tfidf+vlac:glove"``."""
+    """Make the unfitted scikit-learn transformer of a candidate.
+
+    Parameters
+    ----------
+    candidate
+        A name as on the leaderboard, such as ``"ngrams+chars"`` or ``"tfidf+vlac(n_concepts=10):glove"``.
+    tokenizer
+        How texts are split into words. None means ``Tokenizer()``.
+    random_state
+        The seed for training word vectors and for clustering.
+
+    Examples
+    --------
+    >>> from vectorduel import make_vectorizer
+    >>> make_vectorizer("tfidf").fit(["late parcel", "late refund"]).get_feature_names_out().tolist()
+    ['late', 'parcel', 'refund']
+    """
     parts, weights = [], []
     for term, embeddings in split_candidate(candidate, METHODS):
         if term.name in TRAINERS or term.name in PRETRAINED:

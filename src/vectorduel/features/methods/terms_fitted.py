@@ -65,7 +65,7 @@ class Terms(Representation):
         return {word: float(share) for word, share in by_word.items()}
 
     def _counts(self, documents: Documents) -> sparse.csr_array:
-        """In the columns of the vocabulary."""
+        """Count the documents' terms in the columns of the vocabulary."""
         counts = count_terms(documents, self.analysis)
         used = np.flatnonzero(np.bincount(counts.matrix.indices))
         columns = self.vocabulary.find(counts.terms[used])

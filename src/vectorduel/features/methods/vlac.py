@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from vectorduel.features.embeddings.base import EmbeddingsSource
 from vectorduel.features.methods.base import OutputSize
 from vectorduel.features.methods.concepts import ConceptVectorizer
 from vectorduel.features.methods.concepts_fitted import Concepts
@@ -37,6 +38,10 @@ class VLAC(ConceptVectorizer):
         Scale each concept's block to length 1 before the whole, so that no concept drowns the others.
     idf
         Weigh each residual by its word's inverse document frequency.
+    tokenizer
+        How texts are split into words. None means ``Tokenizer()``. An encoder has its own.
+    random_state
+        The seed for training word vectors and for clustering.
 
     Attributes
     ----------
@@ -44,11 +49,23 @@ class VLAC(ConceptVectorizer):
         The k x D centres.
     coverage_
         The share of the training texts' words that have a vector. The others are left out.
+
+    See Also
+    --------
+    BagOfConcepts : Counts the words of each concept.
+
+    Examples
+    --------
+    >>> from vectorduel import VLAC
+    >>> texts = ["late parcel", "refund the card", "parcel refund"]
+    >>> vectors = {"late": [1, 0], "parcel": [1, 0.2], "refund": [0, 1], "card": [0.2, 1]}
+    >>> VLAC(vectors, n_concepts=2).fit_transform(texts).shape
+    (3, 4)
     """
 
     def __init__(
         self,
-        embeddings: Any = "word2vec",
+        embeddings: EmbeddingsSource = "word2vec",
         *,
         n_concepts: int = 30,
         residuals: str = "raw",

@@ -30,7 +30,7 @@ class Residuals(OnConcepts):
         return Features((sparse.bsr_array((blocks[:, None], filled.indices, filled.indptr), shape),))
 
     def matrix(self, documents: Documents) -> np.ndarray:
-        """Dense, and filled in place, so that it is never held twice."""
+        """The features as a dense array, filled in place so that it is never held twice."""
         return self._blocks(documents, dense=True)[0].reshape(len(documents), self.concepts.centres.size)
 
     def names(self) -> Iterable[str]:

@@ -89,10 +89,24 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """Splits at everything but letters, digits and their marks, after Unicode NFC normalisation.
+    """Split texts into words: runs of letters, digits and their marks, after Unicode NFC normalisation.
 
-    ``stop_words`` and ``stem`` name a language. Words shorter than ``min_length`` and stop words go before
-    stemming, which is Snowball's (``porter`` is the original English algorithm).
+    Parameters
+    ----------
+    lowercase
+        Put the texts in lower case first.
+    stop_words
+        The language whose stop words are dropped, such as ``english``.
+    stem
+        The language of the Snowball stemmer that runs last. ``porter`` is the original English algorithm.
+    min_length
+        Words with fewer characters are dropped, before stemming.
+
+    Examples
+    --------
+    >>> from vectorduel import Tokenizer
+    >>> Tokenizer(stop_words="english", stem="english")(["The parcels arrived!"]).lists()
+    [['parcel', 'arriv']]
     """
 
     lowercase: bool = True

@@ -11,7 +11,7 @@ import numpy as np
 from vectorduel.classifiers.heads import Linear
 from vectorduel.features.embeddings.checkpoints import Checkpoint
 from vectorduel.features.embeddings.conversion import transformer_from_checkpoint
-from vectorduel.features.embeddings.reading import Splitter
+from vectorduel.features.embeddings.windows import Splitter
 from vectorduel.features.methods.layers_fitted import Layers
 from vectorduel.selection.recipes.finetuning.settings import Examples, Settings
 from vectorduel.selection.recipes.finetuning.trainable import Trainable
@@ -35,9 +35,9 @@ def fine_tune(
         from vectorduel.selection.recipes.finetuning.network import SplitEncoder, best_device
         from vectorduel.selection.recipes.finetuning.training import Training
 
-    window = min(pretrained.reading.window, settings.max_tokens)
-    reading = replace(pretrained.reading, window=window, limit=None)
-    windows = Splitter(pretrained.folder / "tokenizer.json", reading).windows(texts)
+    window = min(pretrained.tokenization.window, settings.max_tokens)
+    tokenization = replace(pretrained.tokenization, window=window, limit=None)
+    windows = Splitter(pretrained.folder / "tokenizer.json", tokenization).windows(texts)
     rows = [row for row, own in enumerate(windows) if own]
     if len(rows) < 2:
         raise InputError("Fine-tuning needs at least two texts that are not empty.")
@@ -52,7 +52,7 @@ def fine_tune(
         encoder.save(trained / "model.safetensors")
         shutil.copyfile(pretrained.folder / "config.json", trained / "config.json")
         shutil.copyfile(pretrained.folder / "tokenizer.json", trained / "tokenizer.json")
-        tuned = transformer_from_checkpoint(Checkpoint(trained, reading), layers=True, into=folder)
+        tuned = transformer_from_checkpoint(Checkpoint(trained, tokenization), layers=True, into=folder)
     mean, scale, weights, bias = training.head.arrays()
     head = Linear(examples.classes, np.arange(examples.classes), weights, bias)
     return Layers(encoder=tuned, mean=mean, scale=scale), head

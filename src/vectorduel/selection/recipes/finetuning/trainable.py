@@ -9,8 +9,8 @@ from vectorduel.features.embeddings.base import Pretrained
 from vectorduel.features.embeddings.checkpoints import SAFETENSORS
 from vectorduel.features.embeddings.conversion import can_be_built, transformer_from_checkpoint
 from vectorduel.features.embeddings.folders import converted, manifest
-from vectorduel.features.embeddings.reading import Reading
 from vectorduel.features.embeddings.sources import load_checkpoint
+from vectorduel.features.embeddings.windows import Tokenization
 from vectorduel.utils.errors import Unavailable, require_extra
 
 
@@ -31,8 +31,8 @@ class Trainable(Pretrained):
         return manifest(self.folder)["layers"]
 
     @property
-    def reading(self) -> Reading:
-        return Reading.of(manifest(self.folder))
+    def tokenization(self) -> Tokenization:
+        return Tokenization.of(manifest(self.folder))
 
 
 def load_trainable(source: str) -> Trainable:
@@ -48,7 +48,7 @@ def load_trainable(source: str) -> Trainable:
     frozen = transformer_from_checkpoint(checkpoint, layers=True)
     paths = [checkpoint.folder / "config.json", frozen.folder / "tokenizer.json", *checkpoint.weight_files()]
     files = {path.name: path for path in (*paths, checkpoint.first(SAFETENSORS)) if path}
-    described = {"dim": frozen.dim, "layers": frozen.layers, **asdict(checkpoint.reading)}
+    described = {"dim": frozen.dim, "layers": frozen.layers, **asdict(checkpoint.tokenization)}
 
     def write(folder: Path) -> dict[str, Any]:
         for name, path in files.items():
