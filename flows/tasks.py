@@ -42,7 +42,8 @@ def _task(name: str, description: str) -> Task:
 
 TASKS = {
     "preprocess": _task("preprocess", "Tokenise the texts."),
-    "embed": _task("embed", "Train or load word vectors, or encode the texts."),
+    "encode": _task("encode", "Run a frozen encoder over the texts."),
+    "embed": _task("embed", "Train word vectors."),
     "concepts": _task("concepts", "Cluster word vectors into concepts."),
     "vectorize": _task("vectorize", "Fit a vectorizer on one training fold."),
     "measure": _task("measure", "Time a fitted vectorizer on raw texts."),

@@ -22,7 +22,7 @@ def estimate(plan: Plan) -> str:
     """Rough time and memory, for a dry run."""
     progress = Progress(plan)
     progress.update()
-    largest = sorted((plan.effort(recipe, plan.all_rows).memory for recipe in plan.recipes), reverse=True)
+    largest = sorted((plan.cost(recipe, plan.all_rows).memory for recipe in plan.recipes), reverse=True)
     steps = max(largest[0], min(sum(largest[: cores()]), memory_for_steps()))
     scores = 8 * len(plan.recipes) * len(plan.problem.y) * len(plan.problem.target.classes)
     return f"Estimate {_length(plan, progress)}, and {(_BASE_BYTES + steps + scores) / 1e9:.1f} GB of memory."

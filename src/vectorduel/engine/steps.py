@@ -6,7 +6,7 @@ from typing import Any
 from vectorduel.engine.keys import describe
 from vectorduel.utils.source import digest
 
-KINDS = ("preprocess", "embed", "concepts", "vectorize", "measure", "classify", "refit")
+KINDS = ("preprocess", "encode", "embed", "concepts", "vectorize", "measure", "classify", "refit")
 
 
 class Call:

@@ -18,7 +18,7 @@ LEAST_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Decision:
     promoted: bool
     reason: str
 
@@ -30,16 +30,16 @@ def contest(
     held_out: Corpus,
     metric: str,
     met: np.ndarray | None = None,
-) -> Outcome:
+) -> Decision:
     """The challenger wins if it scores no worse. ``name`` is what to call the champion.
 
     ``met`` marks the rows that a champion without a record may have learnt from, if that is known.
     """
     cells = cells_of(held_out)
     if type(champion.target) is not type(challenger.target):
-        return Outcome(False, f"only one of it and {name} gives several labels, so they cannot be compared")
+        return Decision(False, f"only one of it and {name} gives several labels, so they cannot be compared")
     if (champions_cells := _cells_for(champion, challenger, cells)) is None:
-        return Outcome(False, f"{name} takes {champion.inputs.description}, so the two cannot be compared")
+        return Decision(False, f"{name} takes {champion.inputs.description}, so the two cannot be compared")
     sides = (challenger, cells), (champion, champions_cells)
 
     seen = np.zeros(len(held_out), bool) if met is None else met.copy()
@@ -52,7 +52,7 @@ def contest(
     keys = Keys.of_corpus(fair)
     left_out = f" Left out {counted(int(seen.sum()), 'row')} that one of them has seen." if seen.any() else ""
     if (texts := len(np.unique(keys.texts))) < LEAST_ROWS:
-        return Outcome(
+        return Decision(
             False,
             f"too few held-out rows are new to both ({counted(texts, 'different text')}, and {LEAST_ROWS} "
             f"are needed).{left_out} Give newer rows with --test, or hold out more",
@@ -70,7 +70,7 @@ def contest(
         f"{gap.other_score:.4f} for {name}, a difference of {gap.difference:+.4f} "
         f"(95% interval {gap.ci_low:+.4f} to {gap.ci_high:+.4f}).{left_out}"
     )
-    return Outcome(gap.difference >= 0, (reason + _doubts(champion, name, held_out, met)).rstrip("."))
+    return Decision(gap.difference >= 0, (reason + _doubts(champion, name, held_out, met)).rstrip("."))
 
 
 def _cells_for(champion: Model, challenger: Model, cells: Cells) -> Cells | None:

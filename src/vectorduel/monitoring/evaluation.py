@@ -79,6 +79,11 @@ class Findings:
         found = [self._score(), self._promise(), self._against(), self._drift(), self._rows()]
         return [sentence for sentence in found if sentence]
 
+    @property
+    def alarms(self) -> list[str | None]:
+        """The sentences that call for action."""
+        return [self._promise() if self.dropped else None, self._drift() if self.drifted else None]
+
     def as_dict(self) -> dict[str, Any]:
         """The content of evaluation.json."""
         content = asdict(self)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich.console import Console
-from rich.table import Table as RichTable
+from rich.table import Table
 from rich.text import Text
 
 from vectorduel.monitoring.drift import UNFAMILIAR, Change, Drift
@@ -16,8 +16,8 @@ _BRIEF_ROWS, _BRIEF_TEXT, _PAGE_TEXT = 8, 100, 400
 
 
 @dataclass(frozen=True)
-class Table:
-    """All three forms show the same tables."""
+class Section:
+    """A titled table, which the terminal, Markdown and the page all render."""
 
     title: str
     hint: str
@@ -32,7 +32,7 @@ class Table:
 def print_findings(console: Console, findings: Findings) -> None:
     for table in _tables(findings, _BRIEF_TEXT):
         if table.brief:
-            shown = RichTable(box=None, pad_edge=False)
+            shown = Table(box=None, pad_edge=False)
             for name, is_number in zip(table.header, table.numbers, strict=True):
                 shown.add_column(name, justify="right" if is_number else "left", overflow="fold")
             for row in table.rows[:_BRIEF_ROWS]:
@@ -41,7 +41,7 @@ def print_findings(console: Console, findings: Findings) -> None:
     for notice in findings.notices:
         console.print(Text(for_terminal(f"Note: {notice}"), "yellow"))
     for sentence in findings.sentences:
-        is_alarm = sentence.startswith(("Drift alarm", "It has dropped"))
+        is_alarm = sentence in findings.alarms
         console.print(Text(for_terminal(sentence), "bold red" if is_alarm else ""))
 
 
@@ -63,22 +63,22 @@ def as_page(findings: Findings) -> str:
     )
 
 
-def _brief_title(table: Table) -> str:
+def _brief_title(table: Section) -> str:
     return table.title + (f" (the first {_BRIEF_ROWS})" if len(table.rows) > _BRIEF_ROWS else "")
 
 
-def _tables(findings: Findings, text_length: int) -> list[Table]:
+def _tables(findings: Findings, text_length: int) -> list[Section]:
     tables = _score_tables(findings, text_length) if findings.metrics else []
     if findings.drift:
         tables += _drift_tables(findings.drift, text_length)
     return [table for table in tables if table.rows]
 
 
-def _score_tables(found: Findings, text_length: int) -> list[Table]:
+def _score_tables(found: Findings, text_length: int) -> list[Section]:
     assert found.calibration
     right = found.metric_names["accuracy"]
     return [
-        Table(
+        Section(
             "Scores",
             "A macro score averages over the classes that occur in these rows.",
             ("metric", "score", "95% interval"),
@@ -92,7 +92,7 @@ def _score_tables(found: Findings, text_length: int) -> list[Table]:
                 for name, at in found.metrics.items()
             ],
         ),
-        Table(
+        Section(
             "Classes, weakest first",
             "",
             ("class", "texts", "precision", "recall", "F1"),
@@ -106,7 +106,7 @@ def _score_tables(found: Findings, text_length: int) -> list[Table]:
                 for row in found.classes
             ],
         ),
-        Table(
+        Section(
             "Calibration",
             f"Confidence should equal {right}. It is off by {points(found.calibration['error'])} points.",
             ("confidence", "texts", "mean confidence", right),
@@ -122,7 +122,7 @@ def _score_tables(found: Findings, text_length: int) -> list[Table]:
             ],
             brief=False,
         ),
-        Table(
+        Section(
             "Coverage",
             "What predict's --min-confidence would keep of these rows.",
             ("least confidence", "kept", f"{right} of those"),
@@ -133,7 +133,7 @@ def _score_tables(found: Findings, text_length: int) -> list[Table]:
             ],
             brief=False,
         ),
-        Table(
+        Section(
             "Worst mistakes",
             "The wrong answers that the model was surest of. Some may be wrong labels.",
             ("row", "label", "prediction", "confidence", "text"),
@@ -153,11 +153,11 @@ def _score_tables(found: Findings, text_length: int) -> list[Table]:
     ]
 
 
-def _drift_tables(drift: Drift, text_length: int) -> list[Table]:
-    def changes(title: str, noun: str, found: Sequence[Change], brief: bool) -> Table:
+def _drift_tables(drift: Drift, text_length: int) -> list[Section]:
+    def changes(title: str, noun: str, found: Sequence[Change], brief: bool) -> Section:
         rows = [(change.name, f"{change.usual:.1%}", f"{change.now:.1%}") for change in found]
         header, hint = (noun, "labelled texts", "now"), f"The share of texts with each {noun}, by its change."
-        return Table(title, hint, header, (False, True, True), rows, brief)
+        return Section(title, hint, header, (False, True, True), rows, brief)
 
     checks = {
         "more unfamiliar texts": drift.familiarity,
@@ -166,7 +166,7 @@ def _drift_tables(drift: Drift, text_length: int) -> list[Table]:
         "other wording": drift.wording,
     }
     return [
-        Table(
+        Section(
             "Drift",
             "A check alarms when its change is beyond luck, and also large. "
             f"A text is unfamiliar under a familiarity of {UNFAMILIAR}.",
@@ -181,7 +181,7 @@ def _drift_tables(drift: Drift, text_length: int) -> list[Table]:
         changes("Words that rose most", "word", drift.wording.changes, True)
         if drift.wording.alarm and not drift.words.alarm
         else changes("New words", "word", drift.words.changes, drift.words.alarm),
-        Table(
+        Section(
             "Texts behind the alarm" if drift.alarm else "Least familiar texts",
             "",
             ("row", "familiarity", "text"),

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 class RowCapped(ClassifierMixin, BaseEstimator):
     """Fits ``estimator`` on at most ``rows`` of the training rows, drawn at random."""
 
-    def __init__(self, estimator: Any, rows: int, random_state: int = 0) -> None:
+    def __init__(self, estimator: BaseEstimator, rows: int, random_state: int = 0) -> None:
         self.estimator = estimator
         self.rows = rows
         self.random_state = random_state

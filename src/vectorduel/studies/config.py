@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
+from vectorduel.features.embeddings.sources import TRAINERS
 from vectorduel.selection.config import read_settings
 from vectorduel.utils.errors import InputError, unknown
 
@@ -32,7 +33,9 @@ class AtOneCount(_Section):
     """For each kind of embeddings, the data sets to run it on."""
 
 
-class Recipe(_Section):
+class TunedFusion(_Section):
+    """The best use of VLAC that we found, and the same without VLAC."""
+
     candidate: str
     without_vlac: str
     C: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)
@@ -62,8 +65,13 @@ class VlacStudy(_Section):
     paired_folds: Folds
     paired: AtOneCount
     strict: AtOneCount
-    recipe: Recipe
+    recipe: TunedFusion
     encoder: OnEncoder
+
+    def is_self_trained(self, kind: str) -> bool:
+        """Whether these embeddings are trained on each data set's own texts."""
+        source = self.embeddings[kind]
+        return isinstance(source, str) and source.partition("(")[0].lower() in TRAINERS
 
     @model_validator(mode="after")
     def _known_embeddings(self) -> Self:

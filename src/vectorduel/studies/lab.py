@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from vectorduel.data.corpus import Corpus
 from vectorduel.engine.running import Runner, run_on_threads
@@ -19,6 +20,8 @@ from vectorduel.selection.verdict.comparison import Comparison, Pairing
 
 @dataclass
 class Lab:
+    """Runs a study's comparisons, and collects their scores."""
+
     runner: Runner = run_on_threads
     store: str | None = None
     announce: Callable[[str], None] = lambda message: None
@@ -40,7 +43,7 @@ class Lab:
         protocol: Literal["strict", "published"],
         methods: Mapping[tuple[str, int], str],
         classifier: str,
-        estimator: str | Any,
+        estimator: str | BaseEstimator,
         **settings: Any,
     ) -> dict[str, Pairing]:
         """Score each of ``methods``: a candidate for each name and number of concepts (0 if it has none).

@@ -134,20 +134,24 @@ def _paired(page: Page, study: VlacStudy, scores: pd.DataFrame) -> None:
     """As in the paper, a fold's score is averaged over the data sets, and over the embeddings of a group."""
     table = scores.pivot_table("points", ["dataset", "fold"], "method").dropna(axis="columns")
     by_fold = table.groupby("fold").mean()
-    tests = [  # The methods whose names start in the first way, against those that start in the second.
-        ("VLAC", "VLAC (", TFIDF, "V = 6, p = 0.821"),
-        ("TF-IDF + VLAC", "TF-IDF + VLAC (", TFIDF, "V = 207, p < 0.001"),
-        ("TF-IDF + self-trained VLAC", "TF-IDF + VLAC (Self", TFIDF, "V = 198, p < 0.001"),
-        ("TF-IDF + pretrained VLAC", "TF-IDF + VLAC (Pre", TFIDF, "V = 199, p < 0.001"),
-        ("pretrained VLAC", "VLAC (Pre", "VLAC (Self", "V = 159, p = 0.022"),
-        ("TF-IDF + pretrained VLAC", "TF-IDF + VLAC (Pre", "TF-IDF + VLAC (Self", "V = 113, p = 0.392"),
+    kinds = list(study.paired.embeddings)
+    own = [kind for kind in kinds if study.is_self_trained(kind)]
+    pretrained = [kind for kind in kinds if kind not in own]
+    tests = [  # The method, on which embeddings, and the embeddings to set against them (else TF-IDF).
+        ("VLAC", alone, kinds, None, "V = 6, p = 0.821"),
+        ("TF-IDF + VLAC", with_tfidf, kinds, None, "V = 207, p < 0.001"),
+        ("TF-IDF + self-trained VLAC", with_tfidf, own, None, "V = 198, p < 0.001"),
+        ("TF-IDF + pretrained VLAC", with_tfidf, pretrained, None, "V = 199, p < 0.001"),
+        ("pretrained VLAC", alone, pretrained, own, "V = 159, p = 0.022"),
+        ("TF-IDF + pretrained VLAC", with_tfidf, pretrained, own, "V = 113, p = 0.392"),
     ]
     rows = []
-    for title, first, second, papers in tests:
-        ours, others = (by_fold.loc[:, by_fold.columns.str.startswith(start)] for start in (first, second))
+    for title, method, first, second, papers in tests:
+        ours = by_fold.filter([method(kind) for kind in first])
+        others = by_fold.filter([TFIDF] if second is None else [method(kind) for kind in second])
         if len(ours.columns) and len(others.columns):
-            gaps = ours.mean(axis=1) - (by_fold[TFIDF] if second == TFIDF else others.mean(axis=1))
-            against = TFIDF if second == TFIDF else "the same, self-trained"
+            gaps = ours.mean(axis=1) - others.mean(axis=1)
+            against = TFIDF if second is None else "the same, self-trained"
             rows.append((title, against, gaps.mean(), *greater(gaps), papers))
     data = pd.DataFrame(rows, columns=["method", "against", "gain", "V", "p", "paper"])
     shown = data.assign(

@@ -11,7 +11,7 @@ from mlflow.exceptions import MlflowException
 
 from vectorduel.data.corpus import Corpus
 from vectorduel.model.model import Model
-from vectorduel.monitoring.contest import Outcome, contest
+from vectorduel.monitoring.contest import Decision, contest
 from vectorduel.tracking.backend import Backend, unless_it_exists
 from vectorduel.tracking.old_champions import rows_it_met
 from vectorduel.tracking.runs import TrackedRun
@@ -21,7 +21,7 @@ from vectorduel.utils.escaping import for_markdown
 
 CHAMPION = "champion"
 FINGERPRINT_TAG = "vectorduel.model"
-_PROMOTED, _KEPT = "Promoted when it was registered", r"Not promoted over version \1"
+_PROMOTED, _KEPT = "Promoted when it was registered", "Not promoted over version {}"
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,17 @@ def register(
             with unless_it_exists():
                 client.create_registered_model(name)
             present = client.get_registered_model(name).aliases.get(CHAMPION)
-            outcome = Outcome(True, "there was no champion")
+            outcome = Decision(True, "there was no champion")
             if present is not None:
                 outcome = _contest(backend, name, str(present), contender or model, held_out, metric, corpus)
             today = "It is now the champion" if outcome.promoted else f"Version {present} stays the champion"
+            lasting = _PROMOTED if outcome.promoted else _KEPT.format(present)
             version = client.create_model_version(
                 name,
                 logged.artifact_location,
                 logged.source_run_id,
                 tags={FINGERPRINT_TAG: mark} if (mark := fingerprint(model)) else None,
-                description=_for_good(for_markdown(f"{today}: {outcome.reason}.")),
+                description=for_markdown(f"{lasting}: {outcome.reason}."),
                 model_id=logged.model_id,
             ).version
             if outcome.promoted:
@@ -101,9 +102,9 @@ def _contest(
     held_out: Corpus | None,
     metric: str,
     corpus: Corpus | None,
-) -> Outcome:
+) -> Decision:
     if not held_out:
-        return Outcome(False, "there are no held-out rows to compare them on")
+        return Decision(False, "there are no held-out rows to compare them on")
     try:
         champion = model_at(backend, backend.client.get_model_version_download_uri(name, present))
         met, how = None, ""
@@ -112,14 +113,14 @@ def _contest(
             met, how = rows_it_met(backend.client, run_id, held_out, corpus or held_out)
         outcome = contest(model, champion, f"version {present}", held_out, metric, met)
     except InputError as error:
-        return Outcome(False, f"version {present} could not be scored. {str(error).rstrip('.')}")
+        return Decision(False, f"version {present} could not be scored. {str(error).rstrip('.')}")
     return replace(outcome, reason=f"{outcome.reason}. {how}") if how else outcome
 
 
-def _for_good(description: str) -> str:
-    """In words that stay true when the alias moves on."""
+def _migrated(description: str) -> str:
+    """Reword a description that release 0.1.0 stored, so that it stays true when the alias moves on."""
     description = re.sub("^It is now the champion", _PROMOTED, description)
-    return re.sub(r"^Version (\d+) stays the champion", _KEPT, description)
+    return re.sub(r"^Version (\d+) stays the champion", _KEPT.format(r"\1"), description)
 
 
 def _update_older(client: MlflowClient, name: str, champion: int, replaced: str | None) -> None:
@@ -127,7 +128,7 @@ def _update_older(client: MlflowClient, name: str, champion: int, replaced: str 
     for number in range(1, champion):
         with suppress(MlflowException):  # It was deleted.
             old = client.get_model_version(name, str(number)).description or ""
-            new = _for_good(old)
+            new = _migrated(old)
             if str(number) == str(replaced):
                 new = f"{new} Version {champion} replaced it.".lstrip()
             if new != old:

@@ -82,7 +82,7 @@ def test_each_text_is_encoded_once_for_all_folds_candidates_and_runs(tiny_bert, 
 
 def test_a_lost_chunk_is_encoded_again(tiny_bert, tickets, encoded):
     cross_validate(tickets, f"layers:{tiny_bert}")
-    for path in (home() / "store").glob("embed-*"):
+    for path in (home() / "store").glob("encode-*"):
         path.write_bytes(b"damaged")
     encoded.clear()
     cross_validate(tickets.take(list(range(60))), f"layers:{tiny_bert}")

@@ -1,6 +1,7 @@
 import pytest
 
-from vectorduel.selection.presets import PRESETS, for_language
+from vectorduel.selection.presets import PRESETS
+from vectorduel.selection.recipes.language import for_language
 
 GERMAN = ["Mein Paket ist immer noch nicht angekommen.", "Die Rechnung wurde zweimal abgebucht."] * 5
 ENGLISH = ["My parcel has still not arrived at the house.", "I was charged twice for the same order."] * 5
@@ -26,5 +27,5 @@ def test_a_chosen_english_encoder_stays_with_a_notice():
 
 
 def test_without_an_encoder_the_language_is_not_looked_for(monkeypatch):
-    monkeypatch.setattr("vectorduel.selection.presets.corpus_language", pytest.fail)
+    monkeypatch.setattr("vectorduel.selection.recipes.language.corpus_language", pytest.fail)
     assert for_language("quick", None, GERMAN) == (list(PRESETS["quick"].candidates), [])

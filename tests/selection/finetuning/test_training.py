@@ -59,10 +59,12 @@ def test_the_shipped_encoder_scores_as_the_trained_one_did(scores, tickets, bert
     import torch
 
     from vectorduel.features.embeddings.windows import Splitter, Tokenization
-    from vectorduel.selection.recipes.finetuning.training import Training
+    from vectorduel.selection.recipes.finetuning.training import TrainingLoop
 
-    finished, run = [], Training.run
-    monkeypatch.setattr(Training, "run", lambda self, settings: (run(self, settings), finished.append(self)))
+    finished, run = [], TrainingLoop.run
+    monkeypatch.setattr(
+        TrainingLoop, "run", lambda self, settings: (run(self, settings), finished.append(self))
+    )
     shipped, (training,) = scores(), finished
     ids = [own[0] for own in Splitter(bert / "tokenizer.json", Tokenization()).windows(tickets.texts[90:])]
     with torch.no_grad():

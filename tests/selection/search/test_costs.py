@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vectorduel.selection.recipes.costs import cpu_seconds
+from vectorduel.selection.recipes.costs import measured_cost
 from vectorduel.utils.threads import charged_to_caller, off_the_clock, work_clock
 
 
@@ -35,4 +35,4 @@ def test_the_clock_counts_helping_threads_and_not_waiting_or_compiling():
 def test_a_clock_with_the_coarse_ticks_of_windows_gives_no_zero(monkeypatch):
     runs = []
     monkeypatch.setattr(time, "thread_time", lambda: len(runs) * 0.0001 // 0.015625 * 0.015625)
-    assert cpu_seconds(lambda: runs.append(1)) == pytest.approx(0.0001, rel=0.01)
+    assert measured_cost(lambda: runs.append(1)).cpu_seconds == pytest.approx(0.0001, rel=0.01)

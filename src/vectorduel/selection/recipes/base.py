@@ -1,17 +1,21 @@
-"""What every recipe offers."""
+"""The interface of a recipe: how one model of the leaderboard is fitted, and what that costs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from vectorduel.engine.steps import Call, Step
+from vectorduel.selection.config import Config
+from vectorduel.selection.recipes.costs import Cost, CostByPhase
 from vectorduel.selection.recipes.data import TrainingData
-from vectorduel.selection.recipes.effort import Effort
 from vectorduel.task.inputs import Inputs
 from vectorduel.task.splits import Split
+
+S = TypeVar("S")
+A = TypeVar("A")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,22 +26,24 @@ class Recipe(ABC):
     classifier: str
     settings: Mapping[str, Any]
     """Flat, such as ``{"vlac.n_concepts": 30, "svm.C": 1.0}``. Those that are tuned are not among them."""
+    apart_of: str | None = field(default=None, kw_only=True)
+    """Set if it reads each text column by itself: the candidate that reads them as one text."""
 
     @property
     def name(self) -> str:
         return f"{self.candidate} with {self.classifier}"
 
     def for_inputs(self, inputs: Inputs) -> list["Recipe"]:
-        """The recipes to try in its place, if it can read these columns in several ways."""
+        """One recipe for each way in which this one can read these columns."""
         return [self]
 
     @abstractmethod
-    def effort(self, data: TrainingData, split: Split) -> Effort:
-        """What a trial will take."""
+    def cost(self, data: TrainingData, split: Split) -> CostByPhase:
+        """Estimate a trial from the size of the data. Steps that other trials share count in full."""
 
     @abstractmethod
     def obstacle(self, data: TrainingData) -> str | None:
-        """Why it cannot run on this data or this machine, if that is known beforehand."""
+        """Why the recipe cannot run on this data or this machine, if that is known beforehand."""
 
     @abstractmethod
     def trial(self, data: TrainingData, split: Split, measure: bool) -> Step:
@@ -49,13 +55,26 @@ class Recipe(ABC):
 
 
 @dataclass(frozen=True)
+class Declaration(Generic[S, A]):
+    """A parsed candidate of one of the registry's kinds, from which its recipe is built."""
+
+    candidate: str
+    settings: S
+    flat_settings: Mapping[str, Any]
+    """As ``Recipe.settings`` has them."""
+    argument: A
+    """The text after the colon, or a ``Recipe`` for a kind that takes one."""
+    config: Config
+
+
+@dataclass(frozen=True)
 class Fit:
     """The result of a trial's step."""
 
     scores: np.ndarray
     """A row for each test row, and a column for each class."""
-    seconds: float
-    """The CPU time of the fitting in this step. The steps before it have their own."""
+    cost: Cost
+    """The measured cost of the fitting in this step. The steps before it have their own."""
     tuned: Mapping[str, Any] = field(default_factory=dict)
     latency_ms: float = float("nan")
     size_mb: float = float("nan")

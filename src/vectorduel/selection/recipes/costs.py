@@ -1,9 +1,20 @@
-"""Timing predictions."""
+"""What a trial costs: estimated from the size of the data, or measured.
+
+Estimates are CPU seconds on a server core of 2024, good to a factor of about three. They use no clock, so a
+race that orders its candidates by them is the same on every machine.
+"""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
+from vectorduel.classifiers.limits import Size
 from vectorduel.features.matrix import Features
+from vectorduel.features.methods.base import Vectorizer
+from vectorduel.features.methods.combined import Concatenation
+from vectorduel.features.methods.concepts import OnConcepts
+from vectorduel.features.methods.on_embeddings import EmbeddingVectorizer
 from vectorduel.features.representation import Representation
 from vectorduel.features.rows import combine
 from vectorduel.features.text.documents import Documents
@@ -14,22 +25,99 @@ _LEAST_SECONDS = 0.02
 """Windows counts a thread's time in ticks of 15.6 ms, so a shorter run could seem to take none."""
 
 
-def time_features(inputs: Inputs, representation: Representation, cells: Cells) -> tuple[float, Features]:
-    """The CPU seconds from raw cells to features, and the features."""
+@dataclass(frozen=True)
+class Cost:
+    """The resources that some work takes. A sum is the cost of doing one thing after another."""
+
+    cpu_seconds: float = 0.0
+    wait_seconds: float = 0.0
+    """Time spent on no core, such as waiting for a hosted model."""
+    memory: int = 0
+    """The peak, in bytes."""
+    money: float = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """The time on one idle core."""
+        return self.cpu_seconds + self.wait_seconds
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.cpu_seconds + other.cpu_seconds,
+            self.wait_seconds + other.wait_seconds,
+            max(self.memory, other.memory),
+            self.money + other.money,
+        )
+
+    def __truediv__(self, parts: int) -> "Cost":
+        return Cost(self.cpu_seconds / parts, self.wait_seconds / parts, self.memory, self.money / parts)
+
+
+Phase = Literal["tokenising", "encoding", "embedding", "vectorizing", "fitting"]
+"""Tokenising and running a frozen encoder happen once for all splits. Each split then trains word vectors,
+fits the rest of the representation, and fits the classifier."""
+
+CostByPhase = Mapping[Phase, Cost]
+
+
+def representation_cost(
+    vectorizers: Sequence[Vectorizer], all_texts: int, training_texts: int, words_per_text: float
+) -> CostByPhase:
+    """Estimate the phases before the classifier's. Work that ``vectorizers`` share is counted once."""
+    parts = [part for whole in vectorizers for part in parts_of(whole)]
+    words, tokenising, encoding, vectorizing = max(training_texts * words_per_text, 1), 0.0, 0.0, 0.0
+    for analysis in dict.fromkeys(analysis for part in parts for analysis in part.analyses()):
+        if encoder := getattr(analysis, "encoder", None):
+            encoding += all_texts * encoder_seconds(encoder, words_per_text)
+        else:
+            tokenising += 1e-6 * all_texts * (words_per_text + 5)
+    trainers = {own for part in parts if isinstance(part, EmbeddingVectorizer) and (own := part.trainer())}
+    embedding = sum(6e-8 * words * trainer.dim * _epochs(trainer, words) for trainer in trainers)
+    for part in parts:
+        vectorizing += 0.01 + 2e-7 * words + isinstance(part, OnConcepts) * 2e-3 * words**0.5
+    return {
+        "tokenising": Cost(tokenising),
+        "encoding": Cost(encoding),
+        "embedding": Cost(embedding),
+        "vectorizing": Cost(vectorizing),
+    }
+
+
+def encoder_seconds(encoder: Any, words_per_text: float) -> float:
+    """Estimate the time to encode one text. It grows with the depth, and with the square of the width."""
+    depth = max(getattr(encoder, "layers", None) or [6])
+    return float(2.5e-4 * (1.4 * words_per_text + 4) * depth / 12 * (encoder.dim / 384) ** 2)
+
+
+def feature_seconds(size: Size) -> float:
+    return (4e-8 if size.sparse else 1e-8) * size.stored_values
+
+
+def parts_of(vectorizer: Vectorizer) -> Sequence[Vectorizer]:
+    return vectorizer.parts if isinstance(vectorizer, Concatenation) else [vectorizer]
+
+
+def _epochs(trainer: Any, words: float) -> float:
+    """The trainer's epochs. Where it picks its own, skip-gram's rule stands in."""
+    return float(trainer.epochs or min(max(9 * (1e6 / words) ** (1 / 3), 2), 100))
+
+
+def time_features(inputs: Inputs, representation: Representation, cells: Cells) -> tuple[Cost, Features]:
+    """Measure the way from raw cells to features, and return the features too."""
 
     def features(cells: Cells) -> Features:
         return combine(inputs, representation.features(Documents(inputs.texts(cells))))
 
     features([column[:1] for column in cells])  # Loads the model, and builds its indexes.
     made: list[Features] = []
-    return cpu_seconds(lambda: made.append(features(cells))), made[0]
+    return measured_cost(lambda: made.append(features(cells))), made[0]
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    """The mean time of ``work`` on one core, over as many runs as it takes for the clock to tell."""
+def measured_cost(work: Callable[[], object]) -> Cost:
+    """Time ``work`` on one core, as the mean of as many runs as it takes for the clock to tell."""
     runs, start = 0, time.thread_time()
     with on_this_thread():
         while (elapsed := time.thread_time() - start) < _LEAST_SECONDS:
             work()
             runs += 1
-    return elapsed / runs
+    return Cost(elapsed / runs)

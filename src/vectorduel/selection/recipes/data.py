@@ -28,7 +28,7 @@ _TIMED_CHARACTERS = 10_000  # Each candidate with an encoder encodes them anew.
 
 
 class TrainingData:
-    """Its methods take rows of the corpus. Held-out rows are not in it, so no step can see them."""
+    """Turns rows of the corpus into arguments of steps. It lacks the held-out rows, so no step sees them."""
 
     def __init__(self, problem: Problem, seed: int, store: Store | None = None) -> None:
         self._store = store or Store()
@@ -61,13 +61,13 @@ class TrainingData:
         return self._fitted[key][0]
 
     def other_cells(self, rows: np.ndarray) -> Given:
-        """Those of the columns that are not texts."""
+        """The cells of the columns that are not texts."""
         positions = self._positions(rows)
         cells = [[column[at] for at in positions] for column in self._cells[self.problem.inputs.n_texts :]]
         return Given(cells, digest(json.dumps(cells)))
 
     def encoded_columns(self, rows: np.ndarray) -> Call:
-        """How those columns are encoded, as learnt from the rows."""
+        """The encoding of the columns that are not texts, fitted on the rows."""
         return Call(fit_columns, self.other_cells(rows))
 
     def by_content(self, value: Any) -> Given:
@@ -113,7 +113,7 @@ class TrainingData:
                 self._encodings[analysis, texts.key] = encoding_step(self._store, analysis, texts)
             return self._encodings[analysis, texts.key]
         if hasattr(analysis, "encoder"):  # A user's own, whose results are never kept for a later run.
-            return Step("embed", "encode the texts", operator.call, analysis, texts)
+            return Step("encode", "encode the texts", operator.call, analysis, texts)
         what = {CharNgrams: "count character n-grams", WordNgrams: "count word n-grams"}
         return Step("preprocess", what.get(type(analysis), "tokenise"), operator.call, analysis, texts)
 

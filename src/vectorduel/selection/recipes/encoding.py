@@ -26,7 +26,7 @@ Catalogue = dict[str, np.ndarray]
 
 def encoding_step(store: Store, analysis: Analysis[Any], texts: Given) -> Step:
     """The step that gives ``analysis(texts)``. Its key does not depend on the chunks that it is made from."""
-    whole = Step("embed", "gather the encoded texts", _gather, analysis, texts, ())
+    whole = Step("encode", "gather the encoded texts", _gather, analysis, texts, ())
     if whole.key in store:
         return whole
     catalogue_key = f"catalogue-{digest(Call(_gather, analysis).key)}"
@@ -52,13 +52,13 @@ def encoding_step(store: Store, analysis: Analysis[Any], texts: Given) -> Step:
     if added.keys() - catalogue.keys():
         store.put(catalogue_key, Record(catalogue | added))
 
-    gathered = Step("embed", whole.label, _gather, analysis, texts, tuple(chunks))
+    gathered = Step("encode", whole.label, _gather, analysis, texts, tuple(chunks))
     gathered.key = whole.key
     return gathered
 
 
 def _chunk_step(analysis: Analysis[Any], texts: Given, label: str) -> Step:
-    return Step("embed", label, _encode, analysis, texts)
+    return Step("encode", label, _encode, analysis, texts)
 
 
 def _hashes(texts: Sequence[str]) -> np.ndarray:

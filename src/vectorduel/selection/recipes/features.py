@@ -18,9 +18,15 @@ from vectorduel.features.text.documents import Documents
 from vectorduel.model.packing import saved_size
 from vectorduel.model.scorer import Scorer
 from vectorduel.selection.recipes.base import Fit, Recipe
-from vectorduel.selection.recipes.costs import cpu_seconds, time_features
+from vectorduel.selection.recipes.costs import (
+    Cost,
+    CostByPhase,
+    feature_seconds,
+    measured_cost,
+    representation_cost,
+    time_features,
+)
 from vectorduel.selection.recipes.data import INNER_FOLDS, TrainingData, given
-from vectorduel.selection.recipes.effort import Effort, feature_seconds, of_representation
 from vectorduel.selection.recipes.tuning import Training
 from vectorduel.task.inputs import Cells, Inputs
 from vectorduel.task.splits import Split
@@ -38,6 +44,8 @@ class Variant:
 
 @dataclass(frozen=True, eq=False)
 class FeaturesAndHead(Recipe):
+    """A vectorizer and a classifier. Where settings are tuned, each fold chooses among the ``variants``."""
+
     variants: Sequence[Variant]
     kind: str | None
     """The classifier's name in the registry, unless it is a user's own."""
@@ -46,7 +54,12 @@ class FeaturesAndHead(Recipe):
     """Which of the inputs' ``readings`` it uses."""
 
     def for_inputs(self, inputs: Inputs) -> list[Recipe]:
-        return [replace(self, candidate=self.candidate + name, reading=name) for name in inputs.readings()]
+        return [
+            replace(self, candidate=self.candidate + name, reading=name, apart_of=self.candidate)
+            if name
+            else self
+            for name in inputs.readings()
+        ]
 
     def obstacle(self, data: TrainingData) -> str | None:
         for size in self._sizes(data, len(data.problem.final.train)):
@@ -54,9 +67,9 @@ class FeaturesAndHead(Recipe):
                 return reason
         return None
 
-    def effort(self, data: TrainingData, split: Split) -> Effort:
+    def cost(self, data: TrainingData, split: Split) -> CostByPhase:
         texts, sizes = self._inputs(data).texts_a_row, self._sizes(data, len(split.train))
-        before = of_representation(
+        before = representation_cost(
             [variant.vectorizer for variant in self.variants],
             texts * len(data.problem.final.train),
             texts * len(split.train),
@@ -65,11 +78,8 @@ class FeaturesAndHead(Recipe):
         kind = self.kind or "linearsvc"  # It stands in for a user's own.
         fits = [seconds_to_fit(kind, size) for size in sizes]
         tuning = (INNER_FOLDS - 1) * len(self.training.grid) * sum(fits) if self.training.metric else 0
-        return replace(
-            before,
-            fitting=sum(map(feature_seconds, sizes)) + tuning + max(fits),
-            memory=max(bytes_to_fit(kind, size) for size in sizes),
-        )
+        seconds = sum(map(feature_seconds, sizes)) + tuning + max(fits)
+        return {**before, "fitting": Cost(seconds, memory=max(bytes_to_fit(kind, size) for size in sizes))}
 
     def trial(self, data: TrainingData, split: Split, measure: bool) -> Step:
         inputs = _unnamed(self._inputs(data))
@@ -106,7 +116,7 @@ class FeaturesAndHead(Recipe):
         return Call(_scorer, self._inputs(data), *fitted, trial)
 
     def _sizes(self, data: TrainingData, rows: int) -> list[Size]:
-        """Of each variant's features."""
+        """The expected size of each variant's feature matrix."""
         inputs, n_classes, sizes = self._inputs(data), len(data.problem.target.classes), []
         for variant in self.variants:
             one = variant.vectorizer.output_size(rows * inputs.texts_a_row, data.words_per_text)
@@ -135,7 +145,7 @@ class _Prepared:
     representation: Representation
     train: Features
     test: Documents
-    timing: tuple[float, Features] | None
+    timing: tuple[Cost, Features] | None
 
 
 @dataclass(frozen=True)
@@ -148,7 +158,7 @@ class _Others:
 
 
 def _unnamed(inputs: Inputs) -> Inputs:
-    """What a column is called changes no score, so it stays out of the steps' keys."""
+    """Drop the columns' names, which change no score and so stay out of the steps' keys."""
     return replace(inputs, names=(None,) * len(inputs.names))
 
 
@@ -173,7 +183,7 @@ def _fit(
     head = training.fit(on_train[position], target, y, settings)
     fit = Fit(
         scores=np.empty((0, head.n_classes), np.float32),
-        seconds=work_clock() - start,
+        cost=Cost(work_clock() - start),
         tuned={**chosen.tuned, **{f"{kind}.{key}": value for key, value in settings.items()}},
         coverage=min(method.coverage for method in chosen.representation.methods()),
         kept=(position, head),
@@ -183,9 +193,9 @@ def _fit(
         fit = replace(fit, scores=head.scores(with_columns(on_test, others.columns, others.test)))
     if chosen.timing is None:
         return replace(fit, kept=None) if len(chosen.test) else fit
-    seconds, timed = chosen.timing
+    of_features, timed = chosen.timing
     timed = with_columns(timed, others.columns, [column[: timed.shape[0]] for column in others.test])
-    latency_ms = 1000 * (seconds + cpu_seconds(lambda: head.scores(timed))) / timed.shape[0]
+    latency_ms = 1000 * (of_features + measured_cost(lambda: head.scores(timed))).seconds / timed.shape[0]
     return replace(fit, latency_ms=latency_ms, size_mb=saved_size((chosen.representation, head)) / 1e6)
 
 

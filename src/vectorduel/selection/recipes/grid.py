@@ -1,22 +1,25 @@
-"""From a config's names, sweeps and tuning lists to recipes."""
+"""Expand a config's candidates, classifiers, sweeps and tuning lists into recipes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import product
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from vectorduel.classifiers.registry import CLASSIFIERS, make_classifier
 from vectorduel.features.embeddings.sources import TRAINERS
 from vectorduel.features.methods.base import Vectorizer
-from vectorduel.features.methods.combined import Concatenation, OwnTransformer
+from vectorduel.features.methods.combined import OwnTransformer
 from vectorduel.features.methods.names import Term, join_candidate, split_candidate
 from vectorduel.features.methods.on_embeddings import EmbeddingVectorizer
 from vectorduel.features.methods.registry import DEFAULT_EMBEDDINGS, METHODS, make_vectorizer
 from vectorduel.selection.config import Config
 from vectorduel.selection.presets import PRESETS
 from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.recipes.costs import parts_of
 from vectorduel.selection.recipes.features import FeaturesAndHead, Variant
-from vectorduel.selection.recipes.finetune import FINETUNE, fine_tunings
+from vectorduel.selection.recipes.registry import RECIPES, named_kind, recipes_of_kind
 from vectorduel.selection.recipes.tuning import Training
 from vectorduel.task.inputs import APART
 from vectorduel.utils.errors import InputError, unknown
@@ -33,24 +36,12 @@ def make_recipes(config: Config, own: Mapping[str, Any] | None = None) -> list[R
 
     ``own`` holds a user's scikit-learn objects, by the names that the config calls them.
     """
-    grid, preset = _Grid(config, own or {}), PRESETS[config.preset]
-    candidates: list[_Candidate] = []
-    fine_tuned: list[Recipe] = []
-    for name in config.candidates or preset.candidates:
-        if name not in (own or {}) and (tunings := list(fine_tunings(name, config))):
-            fine_tuned += tunings
-        else:
-            candidates += grid.candidates(name)
-    heads = [found for name in config.classifiers or preset.classifiers for found in grid.classifiers(name)]
+    grid = _Grid(config, own or {})
+    names = sorted(config.candidates or PRESETS[config.preset].candidates, key=grid.names_a_kind)
     recipes: dict[str, Recipe] = {}
-    for candidate, head in product(candidates, heads):
-        metric = config.metric if len(candidate.variants) * len(head.grid) > 1 else None
-        training = Training(head.estimator, head.grid, config.balanced, metric)
-        settings = {**candidate.settings, **head.settings}
-        recipe = FeaturesAndHead(candidate.name, head.name, settings, candidate.variants, head.kind, training)
-        recipes.setdefault(recipe.name, recipe)
-    for tuning in fine_tuned:  # Last, as they are the slowest.
-        recipes.setdefault(tuning.name, tuning)
+    for name in names:  # The registry's kinds come last, as they are the slowest.
+        for recipe in grid.recipes(name):
+            recipes.setdefault(recipe.name, recipe)
     return list(recipes.values())
 
 
@@ -65,7 +56,7 @@ class _Candidate:
 class _Classifier:
     name: str
     kind: str | None
-    estimator: Any
+    estimator: BaseEstimator
     grid: Sequence[Mapping[str, Any]]
     settings: Mapping[str, Any]
 
@@ -77,15 +68,32 @@ class _Grid:
         self._settings = {
             (name, key): value for name, values in config.settings.items() for key, value in values.items()
         }
-        known = [*METHODS, *TRAINERS, *CLASSIFIERS, FINETUNE]
+        known = [*METHODS, *TRAINERS, *CLASSIFIERS, *RECIPES]
         for name in (*config.settings, *config.sweep, *self._tune):
             if name not in known:
                 raise unknown("method, trainer or classifier", name, known)
         for name, lists in (*config.sweep.items(), *self._tune.items()):
             for setting in (setting for setting, values in lists.items() if not values):
                 raise InputError(f"The list for {name}.{setting} is empty. Give at least one value.")
+        names = config.classifiers or PRESETS[config.preset].classifiers
+        self._heads = [found for name in names for found in self._classifiers(name)]
 
-    def candidates(self, name: str) -> Iterator[_Candidate]:
+    def names_a_kind(self, name: str) -> bool:
+        return name not in self._own and named_kind(name) is not None
+
+    def recipes(self, name: str) -> list[Recipe]:
+        """All recipes of one candidate."""
+        if name not in self._own and (named := named_kind(name)):
+            return list(recipes_of_kind(*named, self._config, self.recipes))
+        return [self._paired(*pair) for pair in product(self._candidates(name), self._heads)]
+
+    def _paired(self, candidate: _Candidate, head: _Classifier) -> Recipe:
+        metric = self._config.metric if len(candidate.variants) * len(head.grid) > 1 else None
+        training = Training(head.estimator, head.grid, self._config.balanced, metric)
+        settings = {**candidate.settings, **head.settings}
+        return FeaturesAndHead(candidate.name, head.name, settings, candidate.variants, head.kind, training)
+
+    def _candidates(self, name: str) -> Iterator[_Candidate]:
         """One for each value of a sweep."""
         if name in self._own:
             own = self._own[name]
@@ -104,7 +112,7 @@ class _Grid:
             fixed = {key: value for key, value in settings.items() if key not in variants[0].tuned}
             yield _Candidate(_spelling(named), variants, fixed)
 
-    def classifiers(self, name: str) -> Iterator[_Classifier]:
+    def _classifiers(self, name: str) -> Iterator[_Classifier]:
         """One for each value of a sweep."""
         if name in self._own:
             yield _Classifier(name, None, self._own[name], ({},), {})
@@ -162,8 +170,7 @@ def _flat(choice: Choice) -> dict[str, Any]:
 
 def _settings_of(methods: Sequence[str], vectorizer: Vectorizer) -> dict[str, Any]:
     settings = {}
-    parts = vectorizer.parts if isinstance(vectorizer, Concatenation) else [vectorizer]
-    for method, part in zip(methods, parts, strict=True):
+    for method, part in zip(methods, parts_of(vectorizer), strict=True):
         for key, value in part.get_params(deep=False).items():
             if key not in ("embeddings", "tokenizer", "random_state"):
                 settings[f"{method}.{key}"] = value

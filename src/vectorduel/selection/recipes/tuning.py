@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from vectorduel.classifiers.fitting import as_head, fit_classifier
 from vectorduel.classifiers.heads import Head
@@ -19,12 +19,12 @@ from vectorduel.task.target import Target
 class Training:
     """How a head is trained."""
 
-    estimator: Any
+    estimator: BaseEstimator
     grid: Sequence[Mapping[str, Any]]
     """The estimator's settings to choose from."""
     balanced: bool
     metric: str | None
-    """What the choice goes by. None if there is nothing to choose, so that another metric reuses the fits."""
+    """The metric for tuning. None if nothing is tuned, so that a run with another metric reuses the fits."""
 
     def choose(
         self, variants: Sequence[Features], target: Target, y: np.ndarray, inner: np.ndarray | None
@@ -39,7 +39,7 @@ class Training:
     def fit(self, features: Features, target: Target, y: np.ndarray, settings: Mapping[str, Any]) -> Head:
         return self._head(clone(self.estimator).set_params(**settings), features, target, y)
 
-    def _head(self, estimator: Any, features: Features, target: Target, y: np.ndarray) -> Head:
+    def _head(self, estimator: BaseEstimator, features: Features, target: Target, y: np.ndarray) -> Head:
         if y.ndim == 1:
             return as_head(
                 fit_classifier(estimator, features, y, balanced=self.balanced), len(target.classes)

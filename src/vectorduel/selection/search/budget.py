@@ -39,7 +39,7 @@ class Budget:
             batch.append(recipe)
         return batch
 
-    def excuse(self, recipe: Recipe, split: Split) -> str:
+    def why_stopped(self, recipe: Recipe, split: Split) -> str:
         if split is not self._plan.problem.splits[0]:
             return "The budget ran out. A larger one goes on from here."
         needed = in_words(self._to_run([recipe], split) + self._to_ship(recipe))
@@ -71,8 +71,7 @@ class Budget:
         held_out = len(problem.final.test) / len(problem.final.train)
         more_folds = (problem.corpus.times is not None) + 0.7 * plan.config.curve
         seconds *= 1 + plan.config.refit_all * (1 + held_out) + more_folds * plan.config.folds / cores()
-        effort = plan.effort(recipe, plan.all_rows)
-        reading = held_out * (effort.reading + effort.encoding)
+        reading = held_out * plan.cost(recipe, plan.all_rows, "tokenising", "encoding").seconds
         if recipe in self._latency_ms:
             reading = self._latency_ms[recipe] / 1000 * len(problem.final.test)
         return (seconds + reading * (1 + plan.config.refit_all)) * self._waited / self._expected

@@ -7,18 +7,25 @@ import numpy as np
 
 from vectorduel.engine.steps import Step, in_order
 from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.recipes.costs import Cost, Phase
 from vectorduel.selection.search.plan import Plan
 from vectorduel.task.splits import Split
 from vectorduel.utils.threads import cores
 
-_PHASES = {"preprocess": "reading", "concepts": "learning", "vectorize": "learning", "measure": "learning"}
+_PHASES: dict[str, Phase] = {
+    "preprocess": "tokenising",
+    "encode": "encoding",
+    "embed": "embedding",
+    **dict.fromkeys(("concepts", "vectorize", "measure"), "vectorizing"),
+}
+"""By kind of step. Any other kind is fitting."""
 _PRIOR_SECONDS = 0.5  # The weight of a wider group's correction, against a narrower one's own evidence.
 _SECONDS_A_STEP = 0.02  # For the store and the runner.
 
 
 class Forecast:
     def __init__(self) -> None:
-        self._estimates: dict[str, float] = {}
+        self._estimates: dict[str, Cost] = {}
         self._groups: dict[str, list[tuple[str, ...]]] = {}
         """For each step's key: all steps, those of its phase, and those of its phase and recipe."""
         self._totals: defaultdict[tuple[str, ...], np.ndarray] = defaultdict(lambda: np.zeros(2))
@@ -38,24 +45,26 @@ class Forecast:
                 if key in self._estimates and key not in self._measured:
                     self._measured[key] = seconds
                     for group in self._groups[key]:
-                        self._totals[group] += seconds, self._estimates[key]
+                        self._totals[group] += seconds, self._estimates[key].cpu_seconds
 
-    def cpu_seconds(self, step: Step) -> float:
+    def seconds(self, step: Step) -> float:
+        """The step's expected time on one idle core. Only its CPU time is corrected by measurements."""
+        estimate = self._estimates[step.key]
         if step.key in self._measured:
-            return _SECONDS_A_STEP + self._measured[step.key]
+            return _SECONDS_A_STEP + self._measured[step.key] + estimate.wait_seconds
         factor = 1.0
         for group in self._groups[step.key]:
             measured, estimated = self._totals[group]
             factor = (measured + _PRIOR_SECONDS * factor) / (estimated + _PRIOR_SECONDS)
-        return float(_SECONDS_A_STEP + factor * self._estimates[step.key])
+        return float(_SECONDS_A_STEP + factor * estimate.cpu_seconds + estimate.wait_seconds)
 
     def wall_seconds(self, steps: Sequence[Step]) -> float:
         """On idle cores: their share of the work, or the longest chain of steps that wait for each other."""
         ends: dict[str, float] = {}
         for step in steps:
             start = max((ends.get(source.key, 0.0) for source in step.inputs), default=0.0)
-            ends[step.key] = start + self.cpu_seconds(step)
-        return max(sum(map(self.cpu_seconds, steps)) / cores(), max(ends.values(), default=0.0))
+            ends[step.key] = start + self.seconds(step)
+        return max(sum(map(self.seconds, steps)) / cores(), max(ends.values(), default=0.0))
 
     def _estimate(self, plan: Plan, recipe: Recipe, split: Split) -> Step:
         """Share each phase's seconds among its steps, and return the trial's last one."""
@@ -64,21 +73,14 @@ class Forecast:
             self._known.add(last.key)
             by_phase = defaultdict(list)
             for step in in_order([last]):
-                by_phase[_phase(step)].append(step.key)
+                by_phase[_PHASES.get(step.kind, "fitting")].append(step.key)
             for phase, keys in by_phase.items():
                 for key in keys:
-                    self._estimates.setdefault(key, getattr(plan.effort(recipe, split), phase) / len(keys))
+                    self._estimates.setdefault(key, plan.cost(recipe, split, phase) / len(keys))
                     self._groups.setdefault(key, [(), (phase,), (phase, recipe.name)])
         for step in in_order([last], lambda step: step.key not in self._estimates):
-            self._estimates[step.key], self._groups[step.key] = 0.0, []
+            self._estimates[step.key], self._groups[step.key] = Cost(), []
         return last
-
-
-def _phase(step: Step) -> str:
-    """The field of ``Effort`` that covers it."""
-    if step.kind == "embed":
-        return "embedding" if step.label.startswith("train") else "encoding"
-    return _PHASES.get(step.kind, "fitting")
 
 
 def in_words(seconds: float) -> str:

@@ -12,19 +12,19 @@ from vectorduel.engine.steps import Step, in_order
 from vectorduel.engine.store import Record, Store
 from vectorduel.model.scorer import Scorer
 from vectorduel.selection.config import Config
-from vectorduel.selection.presets import for_language
 from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.recipes.costs import Cost, CostByPhase, Phase
 from vectorduel.selection.recipes.data import TrainingData
-from vectorduel.selection.recipes.effort import Effort
 from vectorduel.selection.recipes.grid import make_recipes
+from vectorduel.selection.recipes.language import for_language
 from vectorduel.selection.search.trials import Failure, Trial
 from vectorduel.task.holdout import sampled, with_holdout
 from vectorduel.task.problem import Problem, Protocol
 from vectorduel.task.splits import Split
 from vectorduel.utils.errors import InputError, Unavailable
 
-_NOT_FITTING = ("classify-", "refit-", "measure-")
-"""The steps whose time is not, or not only, that of fitting."""
+_NOT_FITTING = ("classify", "refit", "measure")
+"""The kinds of step whose time is not, or not only, that of fitting."""
 
 
 def make_plan(
@@ -73,7 +73,7 @@ class Plan:
         """The split of a refit. No step sees the held-out rows."""
         self._measure = measure
         self._data: dict[Recipe, TrainingData] = {}
-        self._efforts: dict[tuple[Recipe, int], Effort] = {}
+        self._costs: dict[tuple[Recipe, int], CostByPhase] = {}
         self._steps: dict[tuple[Recipe, Split], Step] = {}
         for recipe in recipes:
             try:
@@ -92,18 +92,21 @@ class Plan:
             step = self._steps[recipe, split] = recipe.trial(
                 self._data.get(recipe, self.data), split, measure
             )
-            step.memory = self.effort(recipe, split).memory
+            step.memory = self.cost(recipe, split).memory
         return self._steps[recipe, split]
 
-    def effort(self, recipe: Recipe, split: Split) -> Effort:
-        if (key := (recipe, len(split.train))) not in self._efforts:
-            self._efforts[key] = recipe.effort(self.data, split)
-        return self._efforts[key]
+    def cost(self, recipe: Recipe, split: Split, *phases: Phase) -> Cost:
+        """The estimated cost of a trial, or of some of its ``phases``. No timing goes into it."""
+        if (key := (recipe, len(split.train))) not in self._costs:
+            self._costs[key] = recipe.cost(self.data, split)
+        return sum(
+            (cost for phase, cost in self._costs[key].items() if phase in phases or not phases), Cost()
+        )
 
-    def cost(self, candidate: str) -> float:
-        """The estimated seconds of a trial with its cheapest classifier. No timing goes into it."""
+    def least_seconds(self, candidate: str) -> float:
+        """The estimated time of a trial of ``candidate``, with its cheapest classifier."""
         recipes = (recipe for recipe in self.recipes if recipe.candidate == candidate)
-        return min(self.effort(recipe, self.all_rows).seconds for recipe in recipes)
+        return min(self.cost(recipe, self.all_rows).seconds for recipe in recipes)
 
     def on_sample(self, recipes: Sequence[Recipe], size: int, folds: int) -> "Plan":
         """A plan for these recipes on ``size`` of the training rows."""
@@ -155,6 +158,8 @@ class Plan:
                 failure=Failure(*names, "skipped" if outcome.skipped else "failed", outcome.error),
             )
         record = result(self.store, self.step(recipe, split))
-        before = sum(seconds for key, seconds in record.seconds.items() if not key.startswith(_NOT_FITTING))
+        before = sum(
+            seconds for key, seconds in record.seconds.items() if key.partition("-")[0] not in _NOT_FITTING
+        )
         fit = replace(record.value, kept=None)
-        return Trial(recipe, split, fit, seconds=before + fit.seconds, notices=record.notices)
+        return Trial(recipe, split, fit, cost=Cost(before) + fit.cost, notices=record.notices)

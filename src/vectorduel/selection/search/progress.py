@@ -13,7 +13,7 @@ from vectorduel.task.splits import Split
 
 
 class Progress:
-    """It only watches. No search reads it, so it may look whenever it likes."""
+    """Reports the leader and the time left. No search reads it, so its timing cannot change a result."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._forecast = plan, Forecast()
@@ -45,7 +45,9 @@ class Progress:
         """On idle cores, if no more are stopped, with one refit of the dearest."""
         plan, wanted = self._plan, self._open()
         if running := [recipe for recipe in plan.recipes if recipe not in plan.stopped]:
-            wanted.append((max(running, key=lambda recipe: plan.cost(recipe.candidate)), plan.all_rows))
+            wanted.append(
+                (max(running, key=lambda recipe: plan.least_seconds(recipe.candidate)), plan.all_rows)
+            )
         return self._forecast.wall_seconds(self._forecast.pending(plan, wanted))
 
     def _open(self) -> list[tuple[Recipe, Split]]:

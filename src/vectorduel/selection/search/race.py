@@ -25,7 +25,8 @@ class Race:
         self._plan, self._runner = plan, runner
         self._budget = None if deadline is None else Budget(plan, deadline)
         self._trials: dict[Recipe, list[Trial]] = {
-            recipe: [] for recipe in sorted(plan.recipes, key=lambda recipe: plan.cost(recipe.candidate))
+            recipe: []
+            for recipe in sorted(plan.recipes, key=lambda recipe: plan.least_seconds(recipe.candidate))
         }
         self._means: dict[Recipe, float] = {}
 
@@ -69,7 +70,7 @@ class Race:
             batch = budget.next_batch(waiting, split, leader) if budget else waiting
             if budget and not batch and leader:
                 dropped = waiting if waiting[0] is leader else waiting[:1]
-                plan.stopped |= {recipe: budget.excuse(recipe, split) for recipe in dropped}
+                plan.stopped |= {recipe: budget.why_stopped(recipe, split) for recipe in dropped}
                 waiting = waiting[len(dropped) :]
                 continue
             batch = batch or waiting[:1]  # However little time there is, one model is fitted.
@@ -85,7 +86,7 @@ class Race:
             return
         if budget:
             late = [recipe for recipe in doubtful if not budget.next_batch([recipe], first, leader)]
-            plan.stopped |= {recipe: budget.excuse(recipe, first) for recipe in late}
+            plan.stopped |= {recipe: budget.why_stopped(recipe, first) for recipe in late}
         rival = self._trials[leader][0]
         if doubtful := [one for one in doubtful if one not in plan.stopped and may_stop(plan, rival, one)]:
             plan.stopped |= screen(plan, doubtful, leader, self._means[leader], self._run)

@@ -8,7 +8,6 @@ from vectorduel.selection.recipes.base import Recipe
 from vectorduel.selection.search.plan import Plan
 from vectorduel.selection.search.stopping import RISK, measure, reason
 from vectorduel.selection.search.trials import Trial
-from vectorduel.task.inputs import APART
 from vectorduel.task.splits import Split
 from vectorduel.utils.errors import InputError
 
@@ -26,13 +25,13 @@ def needs_screening(plan: Plan, recipe: Recipe) -> bool:
 
 def encodes_apart(plan: Plan, recipe: Recipe) -> bool:
     """Whether it would take long to encode each column of text once more, by itself."""
-    return recipe.candidate.endswith(APART) and _encodes_at_length(plan, recipe)
+    return recipe.apart_of is not None and _encodes_at_length(plan, recipe)
 
 
 def no_gain_apart(plan: Plan, recipes: Sequence[Recipe], means: Mapping[Recipe, float]) -> dict[Recipe, str]:
     """All ``recipes``, with the reason, unless reading apart gained the margin for those with ``means``."""
-    apart = {recipe: mean for recipe, mean in means.items() if recipe.candidate.endswith(APART)}
-    both_ways = {recipe.candidate.removesuffix(APART) for recipe in apart}
+    apart = {recipe: mean for recipe, mean in means.items() if recipe.apart_of}
+    both_ways = {recipe.apart_of for recipe in apart}
     joined = [mean for recipe, mean in means.items() if recipe.candidate in both_ways]
     if not joined or max(apart.values()) - max(joined) > plan.config.margin:
         return {}
@@ -67,7 +66,7 @@ def screen(
 
 
 def _encodes_at_length(plan: Plan, recipe: Recipe) -> bool:
-    return plan.effort(recipe, plan.problem.splits[0]).encoding >= LEAST_SECONDS
+    return plan.cost(recipe, plan.problem.splits[0], "encoding").seconds >= LEAST_SECONDS
 
 
 def _sample_size(plan: Plan) -> int:

@@ -44,7 +44,7 @@ def losers(plan: Plan, alive: Mapping[Recipe, Sequence[Trial]], evidence: Eviden
     recipes, done = list(alive), next(iter(alive.values()))
     if sum(len(trial.split.test) for trial in done) < _LEAST_ROWS:
         return {}
-    costs = [plan.cost(recipe.candidate) for recipe in recipes]
+    costs = [plan.least_seconds(recipe.candidate) for recipe in recipes]
     where = f"after {len(done)} fold{'s' * (len(done) > 1)}"
     stopped: dict[Recipe, str] = {}
     for own in np.argsort(costs, kind="stable"):
@@ -63,8 +63,9 @@ def losers(plan: Plan, alive: Mapping[Recipe, Sequence[Trial]], evidence: Eviden
 
 def _level(plan: Plan, recipe: Recipe, folds_done: int, rivals: int) -> float:
     """Only the folds to come can still move a mean, so the same p-value counts for more near the end."""
-    effort = plan.effort(recipe, plan.all_rows)
-    little = effort.embedding + effort.learning + effort.fitting <= _LITTLE_SECONDS
+    little = (
+        plan.cost(recipe, plan.all_rows, "embedding", "vectorizing", "fitting").seconds <= _LITTLE_SECONDS
+    )
     risk = _RISK_FOR_LITTLE / rivals if little else RISK  # Of many rivals, one has had a lucky fold.
     return float(ndtr(ndtri(risk) * np.sqrt(1 - folds_done / len(plan.problem.splits))))
 

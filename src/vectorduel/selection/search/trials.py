@@ -1,10 +1,11 @@
 """A trial: one recipe on one split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from vectorduel.selection.recipes.base import Fit, Recipe
+from vectorduel.selection.recipes.costs import Cost
 from vectorduel.task.splits import Split
 
 
@@ -23,12 +24,12 @@ class Failure:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Its scores and costs, or why it has none."""
+    """One recipe's scores and cost on one split, or the reason why it has none."""
 
     recipe: Recipe
     split: Split
     fit: Fit | None = None
     failure: Failure | None = None
-    seconds: float = 0.0
-    """CPU time to fit from raw text. The steps that it shares with other trials count in full."""
+    cost: Cost = field(default_factory=Cost)
+    """The measured cost of fitting from raw text. Steps that other trials share count in full."""
     notices: Sequence[str] = ()

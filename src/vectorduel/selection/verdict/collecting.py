@@ -52,7 +52,7 @@ def _pairing(problem: Problem, recipe: Recipe, trials: Sequence[Trial], metric: 
         recipe.candidate,
         recipe.classifier,
         margins[kept],
-        fit_seconds=[trial.seconds for trial in trials],
+        fit_seconds=[trial.cost.seconds for trial in trials],
         latency_ms=fits[0].latency_ms,
         size_mb=fits[0].size_mb,
         settings=recipe.settings,

@@ -33,7 +33,7 @@ def fine_tune(
     """
     with off_the_clock():
         from vectorduel.selection.recipes.finetuning.network import SplitEncoder, best_device
-        from vectorduel.selection.recipes.finetuning.training import Training
+        from vectorduel.selection.recipes.finetuning.training import TrainingLoop
 
     window = min(pretrained.tokenization.window, settings.max_tokens)
     tokenization = replace(pretrained.tokenization, window=window, limit=None)
@@ -44,7 +44,7 @@ def fine_tune(
 
     encoder = SplitEncoder(pretrained.folder, len(pretrained.layers), best_device())
     examples = replace(examples, labels=examples.labels[rows], columns=examples.columns[rows])
-    training = Training(encoder, [windows[row][0] for row in rows], examples, seed)
+    training = TrainingLoop(encoder, [windows[row][0] for row in rows], examples, seed)
     training.run(settings)
 
     with tempfile.TemporaryDirectory() as name:

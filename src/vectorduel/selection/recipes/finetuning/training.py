@@ -12,8 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vectorduel.selection.recipes.finetuning.head import Head
-from vectorduel.selection.recipes.finetuning.network import SplitEncoder
+from vectorduel.selection.recipes.finetuning.network import SplitEncoder, TrainableHead
 from vectorduel.selection.recipes.finetuning.settings import Examples, Settings
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.threads import thread_map
@@ -28,7 +27,9 @@ _COLUMN_RATE_TIMES_ROOT_OF_STEPS = 1.0  # A row has few such features, so each w
 _WARM_UP = 0.1
 
 
-class Training:
+class TrainingLoop:
+    """Trains an encoder's upper layers and a new head on tokenised texts."""
+
     def __init__(self, encoder: SplitEncoder, texts: list[list[int]], examples: Examples, seed: int) -> None:
         torch.set_num_threads(1)
         self._encoder, self._texts, self._random = encoder, texts, np.random.default_rng(seed)
@@ -43,7 +44,7 @@ class Training:
 
         sample = self._chunks(self._random.permutation(len(texts))[:_STANDARDISING_TEXTS])
         with torch.no_grad():
-            self.head = Head(torch.cat([self._pooled(chunk) for chunk in sample]), examples)
+            self.head = TrainableHead(torch.cat([self._pooled(chunk) for chunk in sample]), examples)
         self._trained = encoder.trained_parameters()
         self._parameters = [*self._trained, self.head.weights, self.head.bias, self.head.column_weights]
 
