@@ -13,9 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
-from vectorduel.studies.capped import RowCapped
 from vectorduel.studies.catalog import read_catalog
-from vectorduel.studies.sparse_victory import imbalance
+from vectorduel.studies.sparse_victory import RowCapped, imbalance
 from vectorduel.studies.sparse_victory_report import sparse_margins
 from vectorduel.utils.errors import InputError
 

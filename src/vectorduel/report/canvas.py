@@ -58,5 +58,5 @@ def inline(figure: Figure) -> Markup:
 
 
 def shorten(name: str, most: int = 60) -> str:
-    """Cut from the middle: a candidate's method stands first, and its classifier last."""
+    """Shorten a name in the middle, which keeps its method and its classifier."""
     return name if len(name) <= most else f"{name[: most // 2]}…{name[-(most // 2 - 1) :]}"

@@ -53,7 +53,7 @@ def print_results(console: Console, verdict: Verdict) -> None:
 
 
 def _leaderboard(console: Console, rows: Sequence[Row], comparison: Comparison) -> Table:
-    """Before a name has to fold, the columns close up, and then the least needed ones go."""
+    """The leaderboard. Before a name has to fold, columns close up, and then the least needed go."""
     columns: dict[str, Sequence[str]] = {
         HEADINGS[comparison.metric]: [points(row.estimate.score) for row in rows],
         "95%\ninterval": [row.interval for row in rows],
@@ -125,7 +125,7 @@ def print_summary(console: Console, comparisons: Sequence[Comparison]) -> None:
 
 
 def _table(names: Iterable[str], numbers: Iterable[str]) -> Table:
-    """In a narrow terminal names fold, so that no number is cut."""
+    """A table whose names fold in a narrow terminal, so that no number is cut."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for name in names:
         table.add_column(name, overflow="fold", no_wrap=not name)
@@ -151,5 +151,5 @@ def _print_list(console: Console, items: Sequence[tuple[str, str, str]]) -> None
 
 
 def _plain(text: str, style: str = "") -> Text:
-    """Neither Rich's markup nor the terminal's own control codes take effect."""
+    """Text in which neither Rich's markup nor the terminal's control codes take effect."""
     return Text(for_terminal(text), style)

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.model_selection import train_test_split
 
 from vectorduel.classifiers.registry import make_classifier
@@ -13,7 +15,6 @@ from vectorduel.data.corpus import Corpus
 from vectorduel.data.reading import read_corpus
 from vectorduel.features.methods.names import Term
 from vectorduel.features.text.tokenizer import Tokenizer
-from vectorduel.studies.capped import RowCapped
 from vectorduel.studies.config import Arm, SparseVictoryStudy
 from vectorduel.studies.lab import Lab
 from vectorduel.task.holdout import sampled
@@ -21,6 +22,24 @@ from vectorduel.utils.errors import InputError
 
 _SEED = 42
 _STOP_WORDS = {"en": "english", "pt": "portuguese"}
+
+
+class RowCapped(ClassifierMixin, BaseEstimator):
+    """Fits ``estimator`` on at most ``rows`` of the training rows, so that a slow one keeps up."""
+
+    def __init__(self, estimator: BaseEstimator, rows: int, random_state: int = 0) -> None:
+        self.estimator = estimator
+        self.rows = rows
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: np.ndarray) -> Self:
+        kept = np.sort(np.random.default_rng(self.random_state).permutation(len(y))[: self.rows])
+        self.estimator_ = clone(self.estimator).fit(X[kept], y[kept])
+        self.classes_ = self.estimator_.classes_
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.estimator_.predict_proba(X)
 
 
 def imbalance(class_sizes: Iterable[int]) -> float:

@@ -63,7 +63,7 @@ def run_vlac(study: VlacStudy, lab: Lab) -> dict[str, Measured]:
 
 
 def paper_folds(corpus: Corpus, count: int) -> np.ndarray:
-    """Stratified and not shuffled: the paper does not say, and these come closest to its figures."""
+    """Stratified folds, not shuffled. The paper does not say, and these come closest to its figures."""
     if count > max(Counter(corpus.labels).values()):
         raise InputError(f"{corpus.name} has too few rows for {count} folds. Ask for fewer.")
     fold = np.empty(len(corpus), int)

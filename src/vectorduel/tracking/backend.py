@@ -123,7 +123,7 @@ class Backend:
 
     @contextmanager
     def needing_a_driver(self) -> Iterator[None]:
-        """MLflow installs no driver for a database or an artifact store."""
+        """Name the package to install when a database or an artifact store lacks its driver."""
         try:
             yield
         except ModuleNotFoundError as error:

@@ -31,7 +31,7 @@ def artifact_root(database: Path) -> str:
 
 
 def prepare(database: Path) -> None:
-    """Safe to call from many processes at once, and to kill at any moment."""
+    """Create or repair the database. Safe to call from many processes at once, and to kill."""
     make_state_folder(database.parent, ours=database.parts[-2:] == DEFAULT_DATABASE.parts)
     make_state_folder(database.parent / "mlartifacts")
     with FileLock(database.with_name(f".{database.name}.lock")):

@@ -214,5 +214,5 @@ def _settings(pairing: Pairing) -> dict[str, Any]:
 
 
 def _as_plain_markdown(sentences: Sequence[str]) -> str:
-    """The UI renders a run's description as Markdown, and the sentences hold users' names."""
+    """Escape the sentences, which hold users' names: the UI renders a description as Markdown."""
     return "\n\n".join(re.sub(r"[\\`*_\[\]<>&~#|!]", lambda sign: f"&#{ord(sign[0])};", s) for s in sentences)

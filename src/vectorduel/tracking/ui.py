@@ -19,7 +19,7 @@ _HOST = "127.0.0.1"
 
 @contextmanager
 def ui_server(backend: Backend, port: int) -> Iterator[subprocess.Popen[bytes]]:
-    """One worker on loopback, with no job runners. It answers when the block starts, and stops after it."""
+    """Run MLflow's UI on loopback, with one worker and no job runners, for the length of the block."""
     if backend.database and not backend.database.exists():
         raise InputError(
             f"There are no runs at {backend.database}. Run 'vectorduel compare' in this folder first."

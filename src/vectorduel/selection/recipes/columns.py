@@ -15,7 +15,7 @@ _NUMERIC_SHARE = 0.95
 
 
 def fit_columns(cells: Cells) -> tuple[Column, ...]:
-    """scikit-learn chooses the categories and the knots. A model keeps them as plain data."""
+    """Fit each column's encoding with scikit-learn, and keep it as plain data."""
     return tuple(_numbers(column) or _categories(column) for column in map(list, cells))
 
 

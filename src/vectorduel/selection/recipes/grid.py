@@ -94,7 +94,7 @@ class _Grid:
         return FeaturesAndHead(candidate.name, head.name, settings, candidate.variants, head.kind, training)
 
     def _candidates(self, name: str) -> Iterator[_Candidate]:
-        """One for each value of a sweep."""
+        """Expand a candidate's name into one candidate for each value of a sweep."""
         if name in self._own:
             own = self._own[name]
             vectorizer = own if isinstance(own, Vectorizer) else OwnTransformer(own)
@@ -113,7 +113,7 @@ class _Grid:
             yield _Candidate(_spelling(named), variants, fixed)
 
     def _classifiers(self, name: str) -> Iterator[_Classifier]:
-        """One for each value of a sweep."""
+        """Expand a classifier's name into one classifier for each value of a sweep."""
         if name in self._own:
             yield _Classifier(name, None, self._own[name], ({},), {})
             return

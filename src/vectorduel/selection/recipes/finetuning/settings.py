@@ -27,7 +27,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class Settings:
-    """``None`` leaves a setting to be worked out from the number of texts or the size of the encoder."""
+    """The settings of fine-tuning. ``None`` is worked out from the size of the data or the encoder."""
 
     epochs: int | None = None
     learning_rate: float | None = None
@@ -44,11 +44,11 @@ class Settings:
             raise InputError(f"learning_rate must be between 0 and 1, such as 0.0001, not {rate!r}.")
 
     def batches_and_epochs(self, texts: int) -> tuple[int, int]:
-        """Few texts get smaller batches and more epochs, so that there are enough steps to learn in."""
+        """Count the batches and epochs. Few texts get smaller batches and more epochs, for enough steps."""
         batch_size = 8 if texts < 256 else 16 if texts < 2048 else 32
         batches = math.ceil(texts / batch_size)
         return batches, self.epochs or min(_MOST_EPOCHS, max(_EPOCHS, math.ceil(_LEAST_STEPS / batches)))
 
     def rate(self, width: int) -> float:
-        """Adam moves every weight by about as much, so a wider encoder needs a lower rate."""
+        """The learning rate. Adam moves all weights alike, so a wider encoder needs a lower one."""
         return self.learning_rate or _RATE_TIMES_WIDTH / width

@@ -36,7 +36,7 @@ class Trainable(Pretrained):
 
 
 def load_trainable(source: str) -> Trainable:
-    """``source`` is a named encoder, a folder, or OWNER/NAME on the hub."""
+    """Load the weights of a named encoder, a folder, or OWNER/NAME on the hub."""
     for module in ("torch", "transformers"):
         require_extra(module, "finetune")
     checkpoint = load_checkpoint(source)
