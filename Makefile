@@ -13,11 +13,13 @@ INSTALL = $(BIN)/python -m pip install --disable-pip-version-check --quiet --no-
 COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib src flows || true
 ACTIVATE := PATH="$$PWD/$(BIN):$$PATH"
 
-.PHONY: help install demo test reproduce bench lint extras
+.PHONY: help install demo test test-fast options reproduce bench lint extras
 
 help:
 	@echo "make demo       Compare text representations on Reuters R8"
-	@echo "make test       Run the tests. Choose some with ARGS=tests/text"
+	@echo "make test       Run the tests. Choose some with ARGS=tests/data"
+	@echo "make test-fast  Run those that need no server, in two minutes"
+	@echo "make options    Write docs/options.md and the editors' hints, after a change to an option"
 	@echo "make reproduce  Run the DVC pipeline"
 	@echo "make bench      Time vectorduel beside its peers. Choose cases with ARGS"
 	@echo "make lint       Check style, types, import layers and the wheel"
@@ -32,6 +34,12 @@ demo: .venv/.base
 
 test: .venv/.dev
 	$(ACTIVATE) pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
+
+test-fast: .venv/.dev
+	$(ACTIVATE) pytest -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder -m "not slow" $(ARGS)
+
+options: .venv/.base
+	$(BIN)/python docs/write_options.py
 
 reproduce: .venv/.base
 	$(BIN)/vectorduel data fetch

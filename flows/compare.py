@@ -15,7 +15,6 @@ from vectorduel.api.result import Result
 from vectorduel.engine.running import Runner
 from vectorduel.flows.artifacts import show_in_prefect
 from vectorduel.flows.display import say, status
-from vectorduel.flows.form import naming_parameters
 from vectorduel.flows.launch import run_flow
 from vectorduel.flows.plan import Job, NothingRan, count_steps, make_job
 from vectorduel.flows.runner import runner_on
@@ -33,7 +32,6 @@ from vectorduel.utils.output import locked, replacing
 
 
 @flow(name="compare", persist_result=False)
-@naming_parameters(Config.model_fields)
 def compare_flow(
     data: list[str],
     config: Config | None = None,
@@ -45,7 +43,7 @@ def compare_flow(
 
     Args:
         data: Files, folders or built-in names such as r8.
-        config: The settings, as in a --config file.
+        config: The settings. A flag that a message names, such as --text-pair, is the key text_pair.
         out: The folder for the results.
         register_as: A name in MLflow's registry for the recommended model.
         dask: A Dask scheduler's address, or "local".
@@ -54,7 +52,6 @@ def compare_flow(
 
 
 @flow(name="retrain", persist_result=False)
-@naming_parameters(Config.model_fields)
 def retrain_flow(
     data: str, name: str, config: Config | None = None, out: str = "results", dask: str | None = None
 ) -> None:
@@ -63,7 +60,7 @@ def retrain_flow(
     Args:
         data: The file or folder of labelled texts.
         name: The model's name in MLflow's registry.
-        config: The settings, as in a --config file.
+        config: The settings. A flag that a message names, such as --text-pair, is the key text_pair.
         out: The folder for the results.
         dask: A Dask scheduler's address, or "local".
     """

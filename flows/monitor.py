@@ -1,6 +1,7 @@
 """The flow that watches a champion."""
 
 from pathlib import Path
+from typing import Any
 
 from prefect import flow, get_client, get_run_logger
 from prefect.artifacts import create_markdown_artifact
@@ -9,23 +10,22 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.states import Completed, State
 
 from vectorduel.api.evaluating import evaluate_into
-from vectorduel.flows.form import naming_parameters
+from vectorduel.api.options import EvaluateOptions
+from vectorduel.flows.form import parameters
 from vectorduel.report.evaluation import as_markdown
 from vectorduel.tracking.registry import CHAMPION, check_model_name
 from vectorduel.utils.errors import InputError
 
 
 @flow(name="monitor", persist_result=False)
-@naming_parameters()
+@parameters(EvaluateOptions)
 def monitor_flow(
     name: str,
     data: str,
     retrain: bool = False,
     retrain_on: str | None = None,
     out: str = "evaluation",
-    text: list[str] | None = None,
-    label: str | None = None,
-    encoding: str | None = None,
+    **options: Any,
 ) -> State:
     """Evaluate a champion on a fresh file. The run ends as Dropped, Drifted or Completed.
 
@@ -35,13 +35,10 @@ def monitor_flow(
         retrain: Start the retrain deployment when labels show a drop.
         retrain_on: The labelled texts to retrain on, new ones included. Default: that deployment's data.
         out: The folder for the report.
-        text: The columns of texts, if they are not called as they were in training.
-        label: The column of labels, if it is not called as it was in training.
-        encoding: The file's encoding. Found if left out.
     """
     check_model_name(name)
     logger, source = get_run_logger(), f"models:/{name}@{CHAMPION}"
-    found, log = evaluate_into(Path(out), source, data, text=text, label=label, encoding=encoding)
+    found, log = evaluate_into(Path(out), source, data, **options)
     create_markdown_artifact(as_markdown(found), key="monitor")
     tell = logger.warning if found.dropped or found.drifted else logger.info
     for sentence in (*found.sentences, *found.notices):
@@ -50,11 +47,11 @@ def monitor_flow(
     if retrain:
         deployment = _retraining(name, retrain_on is not None)  # A fault here should show before a drop does.
         if found.dropped:
-            parameters = {"name": name} | ({} if retrain_on is None else {"data": retrain_on})
+            given = {"name": name} | ({} if retrain_on is None else {"data": retrain_on})
             with get_client(
                 sync_client=True
             ) as client:  # It does not wait: a worker runs one flow at a time.
-                run = client.create_flow_run_from_deployment(deployment.id, parameters=parameters)
+                run = client.create_flow_run_from_deployment(deployment.id, parameters=given)
             logger.warning("Started the retraining %s.", run.name)
     ending = "Dropped" if found.dropped else "Drifted" if found.drifted else "Completed"
     return Completed(name=ending, message=" ".join(found.sentences))

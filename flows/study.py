@@ -7,7 +7,6 @@ from typing import Literal
 from prefect import flow
 
 from vectorduel.flows.display import say, step_progress
-from vectorduel.flows.form import naming_parameters
 from vectorduel.flows.runner import runner_on
 from vectorduel.studies.lab import Lab
 from vectorduel.studies.page import publish
@@ -16,7 +15,6 @@ from vectorduel.tracking.runs import tracked_comparison
 
 
 @flow(name="study", persist_result=False)
-@naming_parameters()
 def study_flow(
     study: Literal["vlac", "sparse-victory"] = "vlac",
     folder: str | None = None,

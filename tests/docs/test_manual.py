@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import runpy
 import shutil
 import tomllib
 from pathlib import Path
@@ -13,7 +14,6 @@ from typer.main import get_command
 
 import vectorduel
 from vectorduel.cli.app import app
-from vectorduel.selection.config import Config
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,12 +59,13 @@ def test_the_python_page_runs_and_has_every_name(reader, capsys):
     assert [name for name in vectorduel.__all__ if name not in page.read_text()] == []
 
 
-def test_the_reference_has_every_setting_and_flag():
+def test_the_options_page_and_the_editors_hints_are_current():
+    for path, content in runpy.run_path(str(ROOT / "docs" / "write_options.py"))["FILES"].items():
+        assert path.read_text(encoding="utf-8") == content(), "Run: make options"
+
+
+def test_the_reference_has_every_command():
     page = (ROOT / "docs" / "reference.md").read_text()
-    flags = {flag for one in get_command(app).commands["compare"].params for flag in one.opts}
-    with_a_flag = {key for key in Config.model_fields if f"--{key.replace('_', '-')}" in flags}
-    assert set(re.findall(r"`(\w+)` ⚑", page)) == with_a_flag
-    assert all(f"`{key}`" in page for key in Config.model_fields)
     assert all(f"| `{command}" in page for command in get_command(app).commands)
 
 

@@ -4,13 +4,15 @@ import json
 import re
 
 import pytest
+from prefect.exceptions import ParameterTypeError
 
-from vectorduel.flows.compare import compare_flow, retrain_flow
-from vectorduel.flows.study import study_flow
+from vectorduel.api.options import EvaluateOptions, PredictOptions
+from vectorduel.flows.compare import compare_flow
+from vectorduel.flows.monitor import monitor_flow
+from vectorduel.flows.predict import predict_flow
 from vectorduel.selection.config import Config
 from vectorduel.selection.presets import PRESETS
 from vectorduel.task.label_metrics import METRICS
-from vectorduel.utils.errors import InputError
 
 FIELDS = compare_flow.parameters.definitions["Config"]["properties"]
 
@@ -25,10 +27,16 @@ def test_a_hint_can_be_pasted(name):
     assert getattr(Config(**{name: json.loads(hint)}), name) == json.loads(hint)
 
 
-def test_errors_name_the_forms_fields(tickets_csv):
-    with pytest.raises(InputError, match=r"^`register_as` and `config\.test` need a single data set"):
-        compare_flow.fn(["a.csv", "b.csv"], register_as="router")
-    with pytest.raises(InputError, match="Choose another `out`"):
-        retrain_flow.fn(str(tickets_csv), "router", Config(candidates=["tfidf"]), out=str(tickets_csv))
-    with pytest.raises(InputError, match="in a `config` file"):
-        study_flow.fn("vlac", folder="corpora")
+@pytest.mark.parametrize(
+    ("flow", "options"), [(predict_flow, PredictOptions), (monitor_flow, EvaluateOptions)]
+)
+def test_a_form_has_each_option_with_its_help(flow, options):
+    form = flow.parameters.properties
+    assert all(form[name]["description"] == field.description for name, field in options.model_fields.items())
+
+
+def test_a_forms_values_are_checked():
+    given = {"model": "results", "data": "new.csv"}
+    assert predict_flow.validate_parameters(given | {"top": "2"})["top"] == 2
+    with pytest.raises(ParameterTypeError, match="top"):
+        predict_flow.validate_parameters(given | {"top": "two"})

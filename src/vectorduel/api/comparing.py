@@ -1,20 +1,23 @@
 """The main path, from a corpus to a result. The command and the flows run it too, with another runner."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from vectorduel.api.result import Result
+from vectorduel.data.corpus import Corpus
 from vectorduel.data.readers.objects import is_column, with_labels
+from vectorduel.data.readers.sources import Source
 from vectorduel.engine.running import Runner, run_on_threads
 from vectorduel.model.model import Model
 from vectorduel.monitoring.baseline import remember
-from vectorduel.selection.config import load_config
+from vectorduel.selection.config import Config, load_config
 from vectorduel.selection.search.curves import learning_curves
 from vectorduel.selection.search.exhaustive import exhaustive
 from vectorduel.selection.search.plan import Plan, make_plan
@@ -27,39 +30,70 @@ from vectorduel.selection.verdict.verdict import Verdict, decide
 from vectorduel.task.problem import Problem
 from vectorduel.task.splits import make_folds
 from vectorduel.utils.errors import InputError
+from vectorduel.utils.options import keywords
+
+if TYPE_CHECKING:
+    from vectorduel.utils.keywords import CompareKeywords
 
 _CURVES = 3
 
+Choice = str | BaseEstimator | tuple[str, BaseEstimator]
+Choices = Choice | Iterable[Choice] | Mapping[str, BaseEstimator]
+"""Candidates or classifiers: names, or a user's own scikit-learn objects."""
 Status = Callable[[str], AbstractContextManager[object]]
 """Shows what a block of work is doing."""
 
 
-def compare(corpus: Any, **settings: Any) -> Result:
-    """Find the representation and classifier to use, and fit it. It runs in this process, with no server.
+@keywords(Config)
+def compare(
+    corpus: "Source | Corpus",
+    *,
+    candidates: Choices | None = None,
+    classifiers: Choices | None = None,
+    label: str | int | Iterable[Any] | None = None,
+    test: "Source | None" = None,
+    **options: "Unpack[CompareKeywords]",
+) -> Result:
+    """Find the representation and classifier to use, and fit it.
 
-    ``corpus`` is what ``read_corpus`` returns, or what it takes. ``settings`` are the keys of a config file,
-    such as ``preset="quick"``, ``test="later.csv"`` or ``candidates=["tfidf", "vlac:glove"]``. Among
-    ``candidates`` and ``classifiers`` may be your own scikit-learn objects, alone or as ``(name, object)``.
-    To record the run in Prefect and MLflow, use the ``vectorduel compare`` command.
+    It runs in this process, with no server. To record the run in Prefect and MLflow, use the command
+    ``vectorduel compare``.
 
-    >>> result = compare("tickets.csv", preset="quick")
-    >>> print(result.verdict)
-    >>> result.model.predict(["I was charged twice"])
-    >>> result.save("results")
+    Parameters
+    ----------
+    corpus
+        What ``read_corpus`` returns, or what it takes.
+    candidates
+        Representations, in place of the preset's: names such as ``"vlac:glove"``, or scikit-learn
+        transformers, alone or as ``(name, object)``.
+    classifiers
+        The same for classifiers: names such as ``"svm"``, or scikit-learn classifiers.
+    label
+        The column of labels. If ``corpus`` is a list of texts, the labels themselves.
+    test
+        Held-out rows, in a file or in memory, on which the recommended model is scored once.
+    **options
+        The other keys of a config file, such as ``preset="quick"`` or ``folds=10``.
+
+    Examples
+    --------
+    >>> from vectorduel import compare
+    >>> result = compare("tickets.csv", candidates=["tfidf", "chars"], classifiers=["svm"])
+    >>> result.model.predict(["refund my invoice"]).tolist()
+    ['billing']
     """
     started = time.monotonic()
-    own: dict[str, Any] = {}
-    for key, needs in (("candidates", "transform"), ("classifiers", "predict")):
-        if (items := settings.get(key)) is not None and not isinstance(items, str):
-            listed = (
-                items.items() if isinstance(items, Mapping) else [items] if hasattr(items, "fit") else items
-            )
-            settings[key] = [_name(item, needs, own) for item in listed]
-    if is_column(corpus) and is_column(settings.get("label")):
-        corpus = with_labels(corpus, settings.pop("label"))
-    in_memory = None if isinstance(settings.get("test"), str | Path) else settings.pop("test", None)
-    config = load_config(**settings)
-    plan = make_plan(config.read(corpus, in_memory), config, own=own)
+    own: dict[str, BaseEstimator] = {}
+    if is_column(corpus) and is_column(label):
+        corpus, label = with_labels(corpus, label), None
+    config = load_config(
+        candidates=_names(candidates, "transform", own),
+        classifiers=_names(classifiers, "predict", own),
+        label=label,
+        test=test if isinstance(test, str | Path) else None,
+        **options,
+    )
+    plan = make_plan(config.read(corpus, test), config, own=own)
     return run_plan(plan, deadline=config.budget and started + config.budget)
 
 
@@ -154,6 +188,14 @@ def _alone(plan: Plan, pairing: Pairing, problem: Problem) -> Plan:
     return Plan(
         problem, [recipe for recipe in plan.recipes if recipe.name == pairing.name], plan.config, False
     )
+
+
+def _names(items: Choices | None, needs: str, own: dict[str, BaseEstimator]) -> str | list[str] | None:
+    """The names of candidates or classifiers. A user's objects, which must have ``needs``, go into ``own``."""
+    if items is None or isinstance(items, str):
+        return items
+    listed = items.items() if isinstance(items, Mapping) else [items] if hasattr(items, "fit") else items
+    return [_name(item, needs, own) for item in listed]
 
 
 def _name(item: Any, needs: str, own: dict[str, Any]) -> str:

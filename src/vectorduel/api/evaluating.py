@@ -2,18 +2,20 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from vectorduel.api.models import load_model
+from vectorduel.api.options import EvaluateOptions, InputOptions
 from vectorduel.api.predicting import wanted_columns
 from vectorduel.data.batches import read_batches, read_whole_batches
 from vectorduel.data.corpus import Corpus
 from vectorduel.data.readers.objects import is_column
+from vectorduel.data.readers.sources import Source
 from vectorduel.model.model import Model
 from vectorduel.monitoring.evaluation import Findings
 from vectorduel.monitoring.evaluator import Evaluator, Rival
@@ -22,7 +24,11 @@ from vectorduel.task.problem import cells_of
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.escaping import in_a_frame
 from vectorduel.utils.files import atomic
+from vectorduel.utils.options import keywords
 from vectorduel.utils.output import claim
+
+if TYPE_CHECKING:
+    from vectorduel.utils.keywords import EvaluateKeywords
 
 _MARK, _REPORT = "evaluation.json", "report.html"
 _LABEL = "true label"
@@ -54,38 +60,47 @@ class Evaluation(Findings):
         return in_a_frame(as_page(self))
 
 
+@keywords(EvaluateOptions)
 def evaluate(
     model: Model | str | Path,
-    data: Any,
+    data: "Source | Corpus",
     *,
     against: Model | str | Path | None = None,
-    text: str | Sequence[str] | None = None,
-    text_pair: str | None = None,
-    feature: Sequence[str] | None = None,
-    label: str | int | None = None,
-    encoding: str | None = None,
+    **options: "Unpack[EvaluateKeywords]",
 ) -> Evaluation:
     """Score a model on new rows, and check their texts for drift. Rows that it was trained on are left out.
 
-    ``model`` is a model, or what ``load_model`` takes. ``data`` is a file, which is read in batches, a table,
-    a corpus, a list of texts, or ``(texts, labels)``. Without labels, only drift is checked. ``against`` is
-    another model, or the name of a column of predictions. ``text``, ``feature`` and ``label`` name columns
-    that are not called as in training. To record the result in MLflow, use ``vectorduel evaluate``.
+    To record the result in MLflow, use the command ``vectorduel evaluate``.
 
-    >>> found = evaluate("results", "march.csv", against="old_rules")
-    >>> found.metrics["macro_f1"].score, found.against.difference, found.drift.alarm
+    Parameters
+    ----------
+    model
+        A model, or what ``load_model`` takes.
+    data
+        A file, which is read in batches, a table, a corpus, a list of texts, or ``(texts, labels)``.
+        Without labels, only drift is checked.
+    against
+        Another model, or the name of a column of predictions, to set it against.
+    **options
+        ``text``, ``label`` and the other flags of the command.
+
+    Examples
+    --------
+    >>> from vectorduel import evaluate
+    >>> found = evaluate("results", (["refund my invoice", "reset my password"], ["billing", "login"]))
+    >>> found.metrics["accuracy"].score
+    1.0
     """
     name = _name(model)
     model = model if isinstance(model, Model) else load_model(model)
     if isinstance(data, tuple) and len(data) == 2 and all(map(is_column, data)):
-        data, label = _as_table(model, model.inputs.select(data[0]), data[1]), _LABEL
+        data, options["label"] = _as_table(model, model.inputs.select(data[0]), data[1]), _LABEL
     elif isinstance(data, Corpus):
         table = _as_table(model, cells_of(data), data.labels)
         if data.group_cells is not None:
             table.setdefault(str(data.group_column), list(data.group_cells))
-        data, label = table, _LABEL
-    columns: dict[str, Any] = {"text": text, "text_pair": text_pair, "feature": feature, "label": label}
-    return evaluate_loaded(model, name, data, against=against, encoding=encoding, **columns)
+        data, options["label"] = table, _LABEL
+    return evaluate_loaded(model, name, data, against=against, **options)
 
 
 def evaluate_into(out: Path, source: str, data: str, **options: Any) -> tuple[Evaluation, Callable[[], str]]:
@@ -110,20 +125,18 @@ def evaluate_loaded(
     data: Any,
     *,
     against: Model | str | Path | None = None,
-    text: str | Sequence[str] | None = None,
-    text_pair: str | None = None,
-    feature: Sequence[str] | None = None,
-    label: str | int | None = None,
-    encoding: str | None = None,
     on_rows: Callable[[int], None] | None = None,
+    **options: Any,
 ) -> Evaluation:
     """``name`` is what to call the model. ``on_rows`` hears how many rows have been read."""
+    chosen = EvaluateOptions.of(options)
+    label, encoding = chosen.label, chosen.encoding
     rival = None if against is None else _rival(model, against)
     also = [column for column in (label, rival and not rival.model and rival.name) if isinstance(column, str)]
-    batches = read_whole_batches(data, wanted_columns(model.inputs, text, text_pair, feature), encoding, also)
+    batches = read_whole_batches(data, wanted_columns(model.inputs, chosen), encoding, also)
     rivals_cells: Iterable[Cells | None] = repeat(None)
     if rival and (other := rival.model) and not _reads_the_same(model, other):
-        rivals_cells = read_batches(data, wanted_columns(other.inputs, None, None), encoding)
+        rivals_cells = read_batches(data, wanted_columns(other.inputs, InputOptions()), encoding)
 
     evaluator, rows = None, 0
     for batch, cells in zip(batches, rivals_cells, strict=False):

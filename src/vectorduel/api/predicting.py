@@ -2,13 +2,14 @@
 
 import io
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TextIO
 
 from vectorduel.api.models import load_model
+from vectorduel.api.options import InputOptions, PredictOptions
 from vectorduel.data.batches import Wanted, read_batches
 from vectorduel.model.answers import check_kept
 from vectorduel.task.inputs import Inputs
@@ -22,33 +23,31 @@ def predict_file(
     data: str | Path,
     out: str | Path | None = None,
     *,
-    text: str | Sequence[str] | None = None,
-    text_pair: str | None = None,
-    encoding: str | None = None,
-    feature: Sequence[str] | None = None,
-    keep: Sequence[str] = (),
     on_rows: Callable[[int], None] | None = None,
     **options: Any,
 ) -> int:
     """Write a CSV row for each row of ``data``, a batch at a time, and return their number.
 
     ``out`` appears only when it is whole; ``None`` is standard output. ``on_rows`` hears the count so far.
-    ``keep`` and ``options`` are those of ``Model.predict_table``.
+    ``options`` are the fields of ``PredictOptions``.
     """
+    chosen = PredictOptions.of(options)
+    keep = chosen.keep or []
+    answers = chosen.model_dump(exclude={"keep", *InputOptions.model_fields})
     if out is not None and Path(out).resolve() == Path(data).resolve():
         raise InputError(f"The predictions would overwrite {data}. Choose another --out.")
     if out is not None and Path(out).is_dir():
         raise InputError(f"{out} is a folder. Give --out the name of a file.")
     loaded = load_model(model)
-    wanted = wanted_columns(loaded.inputs, text, text_pair, feature)
-    header = loaded.predict_table([], **options)
-    check_kept(list(keep), list(header))
+    wanted = wanted_columns(loaded.inputs, chosen)
+    header = loaded.predict_table([], **answers)
+    check_kept(keep, list(header))
     rows = 0
     with output_file(out) as file:
         for cells in read_batches(
-            data, [*wanted, *(Wanted("--keep", None, name) for name in keep)], encoding
+            data, [*wanted, *(Wanted("--keep", None, name) for name in keep)], chosen.encoding
         ):
-            table = loaded.predict_table(zip(*cells[: len(wanted)], strict=True), **options).round(4)
+            table = loaded.predict_table(zip(*cells[: len(wanted)], strict=True), **answers).round(4)
             for position, name in enumerate(keep):
                 table.insert(position, name, cells[len(wanted) + position])
             write_csv(table, file, header=not rows)
@@ -60,17 +59,13 @@ def predict_file(
     return rows
 
 
-def wanted_columns(
-    inputs: Inputs,
-    text: str | Sequence[str] | None,
-    text_pair: str | None,
-    feature: Sequence[str] | None = None,
-) -> list[Wanted]:
+def wanted_columns(inputs: Inputs, options: InputOptions) -> list[Wanted]:
     """The model's columns, with any names that ``--text``, ``--text-pair`` and ``--feature`` give them."""
-    if text_pair is not None and "text_pair" not in inputs.roles:
+    if options.text_pair is not None and "text_pair" not in inputs.roles:
         raise InputError("This model takes single texts. Leave out --text-pair.")
     wanted = []
-    for role, given in (("text", text), ("text_pair", text_pair), ("feature", feature)):
+    for role in ("text", "text_pair", "feature"):
+        given = getattr(options, role)
         flag, names = f"--{role.replace('_', '-')}", [given] if isinstance(given, str) else list(given or ())
         own = [name for name, its_role in zip(inputs.names, inputs.roles, strict=True) if its_role == role]
         if names and len(names) != len(own):

@@ -75,9 +75,3 @@ class Result:
     @cached_property
     def _concepts(self) -> list[dict[str, Any]]:
         return describe_concepts(self.model) if self.model else []
-
-    def __getattr__(self, name: str) -> Any:
-        """The comparison's other attributes, such as ``classes``, ``fold`` and ``entries``."""
-        if name.startswith("_") or name == "verdict":
-            raise AttributeError(name)
-        return getattr(self.verdict.comparison, name)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vectorduel.api.options import SuggestOptions
 from vectorduel.api.predicting import wanted_columns
 from vectorduel.data.batches import Batch, read_whole_batches
 from vectorduel.data.columns import Columns, Name
@@ -34,24 +35,20 @@ class Suggestions:
 def suggest(
     model: Model,
     data: Any,
-    count: int,
+    count: int | None = None,
     *,
-    text: Sequence[str] | None = None,
-    text_pair: str | None = None,
-    feature: Sequence[str] | None = None,
-    label: Name = None,
-    encoding: str | None = None,
     on_rows: Callable[[int], None] | None = None,
+    **options: Any,
 ) -> Suggestions:
     """Up to ``count`` rows of ``data``, which is read in batches. ``on_rows`` hears the count so far.
 
     A row is never suggested if it has a label, or if its text was trained on or is that of another row.
     """
-    if count < 1:
-        raise InputError(f"--count must be 1 or more, not {count}.")
+    settings = SuggestOptions.of(options, {"count": count})
+    count, label = settings.count, settings.label
     pool, labels = Lowest(POOL * count, distinct=True), None
     rows = trained_on = labelled = 0
-    for batch in read_whole_batches(data, wanted_columns(model.inputs, text, text_pair, feature), encoding):
+    for batch in read_whole_batches(data, wanted_columns(model.inputs, settings), settings.encoding):
         if labels is None:
             found = label_column(model, batch.columns, batch.positions) if label is None else label
             labels = LabelReader(model, found)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vectorduel.cli.predict import Model
+from vectorduel.cli.options import ModelArgument
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.escaping import for_terminal
 
@@ -23,7 +23,7 @@ _BAR = 20
 
 
 def explain(
-    model: Model,
+    model: ModelArgument,
     text: Annotated[
         str | None,
         typer.Argument(

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vectorduel.cli.options import Encoding, Features, Group, Label, MultiLabel, TextPair, Texts, Time
+from vectorduel.cli.options import flags
+from vectorduel.data.options import ReadOptions
 from vectorduel.utils.escaping import for_terminal
 
 if TYPE_CHECKING:
@@ -17,36 +18,18 @@ if TYPE_CHECKING:
 CLASSES_SHOWN = 20
 
 
+@flags(ReadOptions)
 def inspect(
     data: Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder or a built-in name (r8).")],
-    text: Texts = None,
-    label: Label = None,
-    text_pair: TextPair = None,
-    group: Group = None,
-    encoding: Encoding = None,
-    test: Annotated[str | None, typer.Option(metavar="FILE", help="Held-out data to audit with it.")] = None,
     folds: Annotated[int, typer.Option(min=2, metavar="N", help="Name classes with fewer rows.")] = 5,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    feature: Features = None,
-    time: Time = None,
-    multi_label: MultiLabel = None,
+    **options: Any,
 ) -> None:
     """Show how data is read, its classes, and what in it could mislead."""
     from vectorduel.data.reading import read_corpus
     from vectorduel.task.audit import audit
 
-    corpus = read_corpus(
-        data,
-        text,
-        label,
-        encoding,
-        text_pair=text_pair,
-        group=group,
-        test=test,
-        feature=feature,
-        time=time,
-        multi_label=multi_label,
-    )
+    corpus = read_corpus(data, **options)
     found = audit(corpus, folds)
     if as_json:
         print(json.dumps(found.as_dict(), indent=2))

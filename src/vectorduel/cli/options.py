@@ -1,50 +1,81 @@
-"""How an option is declared, and those that several commands share."""
+"""Flags made from declared options, and the arguments that several commands share."""
 
-from typing import Annotated, Any
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from types import NoneType
+from typing import Annotated, Any, get_args
 
 import typer
+from pydantic.fields import FieldInfo
 
-READING, RUNNING = "Reading the data", "Where it runs"
+from vectorduel.selection.config import RUNNING
+from vectorduel.utils.options import Flag, Options, added_fields, flag_of, help_of, set_keywords
+
+Command = Callable[..., None]
 
 
 def option(metavar: str, purpose: str, panel: str | None = None) -> Any:
-    """An option that may be left out."""
+    """A flag that only the command line has, and that may be left out."""
     return typer.Option(metavar=metavar, help=purpose, show_default=False, rich_help_panel=panel)
 
 
-def _column(purpose: str) -> Any:
-    return option("COLUMN", purpose, READING)
-
-
-Text = Annotated[str | None, _column("The texts: a name, or a position from 0. Found if left out.")]
-Label = Annotated[str | None, _column("The labels. Found if left out.")]
-TextPair = Annotated[str | None, _column("The second text of each pair.")]
-Group = Annotated[str | None, _column("Rows with the same value here stay in one fold.")]
-Encoding = Annotated[
-    str | None, option("NAME", "Such as cp1251 or gbk. UTF-8, UTF-16 and Windows-1252 are found.", READING)
-]
 Dask = Annotated[str | None, option("ADDRESS", "A Dask scheduler, or `local` to start one here.", RUNNING)]
-StorePath = Annotated[str | None, option("PATH", "The cache of steps: a folder or an fsspec URL.", RUNNING)]
-Texts = Annotated[
-    list[str] | None,
-    option(
-        "COLUMN",
-        "The texts: a name, or a position from 0. Repeat it for several. Found if left out.",
-        READING,
+ModelArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="A results folder, a model folder, or a URI such as models:/NAME@champion."
     ),
 ]
-Features = Annotated[
-    list[str] | None,
-    option("COLUMN", "Categories or numbers to use beside the text. Repeat it for several.", READING),
-]
-Time = Annotated[
-    str | None, option("COLUMN", "Dates. Models train on the past and score what follows.", READING)
-]
-MultiLabel = Annotated[
-    bool | None,
-    typer.Option(
-        help="A text may have several labels, or none. Found if left out.",
+
+
+def flags(options: type[Options], *only: str) -> Callable[[Command], Command]:
+    """Give a command the flags of ``options``, or ``only`` some. Its ``**options`` gets those that are used."""
+
+    def decorate(command: Command) -> Command:
+        fields = added_fields(command, options)
+        declared = {name: flag for name in only or fields if (flag := flag_of(fields[name]))}
+
+        @wraps(command)
+        def with_flags(**arguments: Any) -> None:
+            for name, flag in declared.items():
+                value = arguments.pop(name, None)
+                if flag.repeat:
+                    value = _items(value or [], flag, fields[name])
+                if value is not None:
+                    arguments[name] = value
+            command(**arguments)
+
+        set_keywords(with_flags, (_parameter(name, fields[name], flag) for name, flag in declared.items()))
+        return with_flags
+
+    return decorate
+
+
+def _items(given: list[str], flag: Flag, field: FieldInfo) -> list[str] | str | None:
+    """The values of a repeated flag. A single one stands alone, if the option allows that."""
+    if flag.commas:
+        given = [item.strip() for item in ",".join(given).split(",") if item.strip()]
+    return given[0] if len(given) == 1 and str in get_args(field.annotation) else given or None
+
+
+def _parameter(name: str, field: FieldInfo, flag: Flag) -> inspect.Parameter:
+    """The flag as Typer reads it. Its default is None, so that a config file's value can stand."""
+    types = set(get_args(field.annotation) or [field.annotation]) - {NoneType}
+    kind: Any = list[str] if flag.repeat else types.pop() if types in ({bool}, {int}, {float}) else str
+    spelling = name.replace("_", "-")
+    negation = f"/--no-{spelling}" if kind is bool and field.default is not False else ""
+    purpose = flag.help or help_of(field)
+    if flag.repeat and not flag.commas:
+        purpose += " Repeat it for several."
+    if field.default and field.default_factory is None:
+        purpose += f" Default: {'yes' if field.default is True else field.default}."
+    declaration = typer.Option(
+        f"--{spelling}{negation}",
+        metavar=flag.metavar,
+        help=purpose,
         show_default=False,
-        rich_help_panel=READING,
-    ),
-]
+        rich_help_panel=flag.panel,
+    )
+    annotation = Annotated[kind | None, declaration]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -2,17 +2,20 @@
 
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from vectorduel.cli.options import Encoding, Text
+from vectorduel.cli.options import flags, option
+from vectorduel.data.options import READING, FileOptions
+from vectorduel.selection.config import load_config
 from vectorduel.utils.errors import InputError, unknown
 from vectorduel.utils.files import atomic
 
 ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings in YAML, as for compare.")]
 
 
+@flags(FileOptions)
 def tokenize(
     data: Annotated[str, typer.Argument(metavar="DATA", help="Texts. They need no labels.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Gets the words of one text on each line.")],
@@ -21,14 +24,13 @@ def tokenize(
         typer.Option(metavar="DATA", help="The labelled data that you will compare. Its texts are left out."),
     ] = None,
     config: ConfigFile = None,
-    text: Text = None,
-    encoding: Encoding = None,
+    text: Annotated[str | None, option("COLUMN", "The texts. Found if left out.", READING)] = None,
+    **options: Any,
 ) -> None:
     """Split texts into words, to train word vectors on."""
     from dataclasses import replace
 
     from vectorduel.data.batches import read_rows
-    from vectorduel.selection.config import load_config
 
     _spare(out, data, without, config)
     settings = load_config(config)
@@ -43,7 +45,7 @@ def tokenize(
         compared = set(lines([*corpus.texts, *(corpus.text_pairs or ())]))
     kept = found = 0
     with atomic(out) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
-        for rows in read_rows(data, text, encoding):
+        for rows in read_rows(data, text, FileOptions.of(options).encoding):
             batch = lines(list(chain.from_iterable([row] if isinstance(row, str) else row for row in rows)))
             new = [f"{line}\n" for line in batch if line not in compared]
             file.writelines(new)
@@ -74,7 +76,6 @@ def embed(
     from vectorduel.features.embeddings.sources import TRAINERS
     from vectorduel.features.methods.names import Term
     from vectorduel.features.text.tokenizer import Tokens
-    from vectorduel.selection.config import load_config
 
     _spare(out, tokens, config)
     settings, term = load_config(config), Term.parse(trainer)

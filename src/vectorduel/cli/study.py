@@ -1,12 +1,14 @@
 """``vectorduel study``"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from vectorduel.cli.options import Dask, StorePath, option
+from vectorduel.cli.options import Dask, flags, option
+from vectorduel.selection.config import Config
 
 
+@flags(Config, "store")
 def study(
     name: Annotated[str, typer.Argument(metavar="NAME", help="vlac or sparse-victory.", show_default=False)],
     folder: Annotated[
@@ -20,8 +22,8 @@ def study(
     short: Annotated[bool, typer.Option("--short", help="Run the short form, in minutes.")] = False,
     config: Annotated[str | None, option("FILE", "Settings in YAML that replace the packaged ones.")] = None,
     out: Annotated[str | None, option("DIR", "The folder for the results; by default in results/.")] = None,
-    store: StorePath = None,
     dask: Dask = None,
+    **options: Any,
 ) -> None:
     """Reproduce one of the two papers, with its tables and figures. A stopped study resumes."""
     from vectorduel.flows.display import status
@@ -36,5 +38,6 @@ def study(
             from vectorduel.flows.launch import run_flow
             from vectorduel.flows.study import study_flow
 
-        where = {"out": out, "store": store, "dask": dask}
-        run_flow(study_flow, study=name, folder=folder, short=short, config=config, **where)
+        run_flow(
+            study_flow, study=name, folder=folder, short=short, config=config, out=out, dask=dask, **options
+        )

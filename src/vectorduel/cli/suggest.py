@@ -1,26 +1,22 @@
 """``vectorduel suggest``"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from vectorduel.cli.options import Encoding, Features, Label, TextPair, Texts, option
-from vectorduel.cli.predict import Model
+from vectorduel.api.options import SuggestOptions
+from vectorduel.cli.options import ModelArgument, flags, option
 
 
+@flags(SuggestOptions)
 def suggest(
-    model: Model,
+    model: ModelArgument,
     data: Annotated[str, typer.Argument(metavar="DATA", help="Texts. Rows that have a label are skipped.")],
-    count: Annotated[int, typer.Option(metavar="N", min=1, help="How many rows to choose.")] = 100,
     out: Annotated[
         Path | None, option("FILE", "The new CSV file to write. Default: standard output.")
     ] = None,
-    text: Texts = None,
-    text_pair: TextPair = None,
-    feature: Features = None,
-    label: Label = None,
-    encoding: Encoding = None,
+    **options: Any,
 ) -> None:
     """Choose the rows to label next: varied ones that the model is unsure of."""
     from rich.console import Console
@@ -35,15 +31,7 @@ def suggest(
         suggesting.check_output(out, data)
     with Console(stderr=True).status("Choosing") as status:
         chosen = suggesting.suggest(
-            load_model(model),
-            data,
-            count,
-            text=text,
-            text_pair=text_pair,
-            feature=feature,
-            label=label,
-            encoding=encoding,
-            on_rows=lambda rows: status.update(f"Read {rows:,} rows"),
+            load_model(model), data, on_rows=lambda rows: status.update(f"Read {rows:,} rows"), **options
         )
     with output_file(out) as file:
         write_csv(chosen.table, file)

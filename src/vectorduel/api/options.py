@@ -1,0 +1,59 @@
+"""The options of the commands that use a saved model. Importing them loads no heavy library."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from vectorduel.data.options import COLUMN, COLUMNS, FileOptions
+from vectorduel.utils.options import Flag
+
+ANSWERS = "What to write"
+
+
+class InputOptions(FileOptions):
+    """Where a model's inputs are, in data that names them otherwise."""
+
+    text: Annotated[str | list[str] | None, COLUMNS] = None
+    """The texts, if they are not called as in training."""
+    text_pair: Annotated[str | None, COLUMN] = None
+    """The second text of each pair, if it is not called as in training."""
+    feature: Annotated[str | list[str] | None, COLUMNS] = None
+    """Each feature, if they are not called as in training."""
+
+
+class PredictOptions(InputOptions):
+    """The options of ``predict``."""
+
+    keep: Annotated[list[str] | None, Flag("A,B", ANSWERS, repeat=True, commas=True)] = None
+    """Columns of the data to copy, such as an id."""
+    top: Annotated[int, Flag("K", ANSWERS)] = 0
+    """Add this many of the likeliest classes, with their probabilities."""
+    probabilities: Annotated[bool, Flag(panel=ANSWERS)] = False
+    """Add a column p:CLASS for each class."""
+    familiarity: Annotated[bool, Flag(panel=ANSWERS)] = False
+    """Add how like the labelled texts each one is."""
+    min_confidence: Annotated[float, Flag("X", ANSWERS)] = 0.0
+    """Leave the prediction empty under this confidence, from 0 to 1."""
+    min_familiarity: Annotated[float, Flag("X", ANSWERS)] = 0.0
+    """Leave it empty under this familiarity. 0.05 turns away about 5% of ordinary texts."""
+
+
+class LabelledOptions(InputOptions):
+    """Where a model's inputs and the true labels are."""
+
+    label: Annotated[str | int | None, COLUMN] = None
+    """The labels, if they are not called as in training."""
+
+
+class EvaluateOptions(LabelledOptions):
+    """The options of ``evaluate``."""
+
+    against: Annotated[str | None, Flag("MODEL_OR_COLUMN")] = None
+    """Another model, or a column of predictions, to set it against."""
+
+
+class SuggestOptions(LabelledOptions):
+    """The options of ``suggest``."""
+
+    count: Annotated[int, Flag("N")] = Field(default=100, ge=1)
+    """How many rows to choose."""

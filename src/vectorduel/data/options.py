@@ -1,0 +1,36 @@
+"""The options that say how labelled texts are read. Importing them loads no heavy library."""
+
+from typing import Annotated
+
+from vectorduel.utils.options import Flag, Options
+
+READING = "Reading the data"
+COLUMN, COLUMNS = Flag("COLUMN", READING), Flag("COLUMN", READING, repeat=True)
+
+
+class FileOptions(Options):
+    """How to get a table out of a file. Every command that reads one has these."""
+
+    encoding: Annotated[str | None, Flag("NAME", READING)] = None
+    """Such as cp1251 or gbk. UTF-8, UTF-16 and Windows-1252 are found."""
+
+
+class ReadOptions(FileOptions):
+    """What the columns of labelled data mean."""
+
+    text: Annotated[str | int | list[str | int] | None, COLUMNS] = None
+    """The column of texts, or several: by name, or by position from 0. Found if left out."""
+    label: Annotated[str | int | list[str | int] | None, COLUMN] = None
+    """The column of labels, or one for each class. Found if left out."""
+    text_pair: Annotated[str | int | None, COLUMN] = None
+    """The second text of each pair."""
+    group: Annotated[str | int | None, COLUMN] = None
+    """Rows with the same value here stay in one fold."""
+    feature: Annotated[str | int | list[str | int] | None, COLUMNS] = None
+    """Columns of categories or numbers to use beside the text."""
+    time: Annotated[str | int | None, COLUMN] = None
+    """A column of dates. Models train on the past and score what follows."""
+    multi_label: Annotated[bool | None, Flag(panel=READING)] = None
+    """Whether a text may have several labels, or none. Found if left out."""
+    test: Annotated[str | None, Flag("FILE", READING)] = None
+    """Held-out rows, on which the recommended model is scored once."""

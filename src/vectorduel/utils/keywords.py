@@ -1,0 +1,43 @@
+"""The options as keywords, for editors and type checkers. Do not edit: ``make options`` writes this."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+
+class CompareKeywords(TypedDict, total=False):
+    encoding: str | None
+    text: str | int | Sequence[str | int] | None
+    text_pair: str | int | None
+    group: str | int | None
+    feature: str | int | Sequence[str | int] | None
+    time: str | int | None
+    multi_label: bool | None
+    holdout: float
+    sample: int | None
+    preset: str
+    settings: Mapping[str, Mapping[str, bool | int | float | str | None]]
+    sweep: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]]
+    tune: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]] | None
+    tokenizer: Mapping[str, Any]
+    balanced: bool
+    search: Literal["race", "exhaustive"] | None
+    budget: float | None
+    curve: bool
+    folds: int
+    seed: int
+    metric: str
+    margin: float
+    max_latency: float | None
+    max_size: float | None
+    refit_all: bool
+    log_models: Literal["all", "best", "none"]
+    store: Path | str | None
+
+
+class EvaluateKeywords(TypedDict, total=False):
+    encoding: str | None
+    text: str | Sequence[str] | None
+    text_pair: str | None
+    feature: str | Sequence[str] | None
+    label: str | int | None
