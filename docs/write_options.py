@@ -28,7 +28,7 @@ COMMANDS: dict[str, tuple[type[Options], str]] = {
     "suggest": (SuggestOptions, "It picks [the rows to label next](monitoring.md#what-to-label-next)."),
 }
 PATHS = ("DATA", "DIR", "FILE", "PATH")
-STUB = '''"""The options as keywords, for editors and type checkers. Do not edit: ``make options`` writes this."""
+STUB = '''"""The options as keywords, for editors. Do not edit: ``make options`` writes this."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

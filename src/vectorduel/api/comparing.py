@@ -191,7 +191,7 @@ def _alone(plan: Plan, pairing: Pairing, problem: Problem) -> Plan:
 
 
 def _names(items: Choices | None, needs: str, own: dict[str, BaseEstimator]) -> str | list[str] | None:
-    """The names of candidates or classifiers. A user's objects, which must have ``needs``, go into ``own``."""
+    """The names of candidates or classifiers. Objects, which must have ``needs``, go into ``own``."""
     if items is None or isinstance(items, str):
         return items
     listed = items.items() if isinstance(items, Mapping) else [items] if hasattr(items, "fit") else items

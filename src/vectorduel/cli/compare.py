@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from vectorduel.cli.options import Dask, flags, option
-from vectorduel.selection.config import CHOOSING, Config, load_config
+from vectorduel.selection.config import Config, load_config
 
 
 @flags(Config)
@@ -29,8 +29,7 @@ def compare(
         bool, typer.Option("--dry-run", help="Show the plan and what is cached, and stop.")
     ] = False,
     register: Annotated[
-        str | None,
-        option("NAME", "Add the model to MLflow's registry, as champion if it is no worse.", CHOOSING),
+        str | None, option("NAME", "Add the model to MLflow's registry, as champion if it is no worse.")
     ] = None,
     dask: Dask = None,
     **options: Any,

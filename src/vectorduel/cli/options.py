@@ -9,7 +9,6 @@ from typing import Annotated, Any, get_args
 import typer
 from pydantic.fields import FieldInfo
 
-from vectorduel.selection.config import RUNNING
 from vectorduel.utils.options import Flag, Options, added_fields, flag_of, help_of, set_keywords
 
 Command = Callable[..., None]
@@ -20,7 +19,7 @@ def option(metavar: str, purpose: str, panel: str | None = None) -> Any:
     return typer.Option(metavar=metavar, help=purpose, show_default=False, rich_help_panel=panel)
 
 
-Dask = Annotated[str | None, option("ADDRESS", "A Dask scheduler, or `local` to start one here.", RUNNING)]
+Dask = Annotated[str | None, option("ADDRESS", "A Dask scheduler, or `local` to start one here.")]
 ModelArgument = Annotated[
     str,
     typer.Argument(
@@ -30,7 +29,7 @@ ModelArgument = Annotated[
 
 
 def flags(options: type[Options], *only: str) -> Callable[[Command], Command]:
-    """Give a command the flags of ``options``, or ``only`` some. Its ``**options`` gets those that are used."""
+    """Give a command the flags of ``options``, or ``only`` some. Its ``**options`` gets the given ones."""
 
     def decorate(command: Command) -> Command:
         fields = added_fields(command, options)

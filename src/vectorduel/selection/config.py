@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from vectorduel.data.readers.sources import Source
     from vectorduel.features.text.tokenizer import Tokenizer
 
-WHAT, CHOOSING, RUNNING = "What to compare", "Choosing a model", "Where it runs"
+WHAT, CHOOSING = "What to compare", "Choosing a model"
 
 
 def _number_if_it_is_one(value: object) -> object:
@@ -114,7 +114,7 @@ class Config(ReadOptions):
     log_models: Annotated[Literal["all", "best", "none"], Flag("WHICH", CHOOSING)] = "best"
     """Which models go to MLflow: all, best (each candidate's) or none."""
 
-    store: Annotated[str | None, Flag("PATH", RUNNING)] = None
+    store: Annotated[str | None, Flag("PATH")] = None
     """The cache of steps: a folder or an fsspec URL. If left out, .vectorduel/store."""
 
     @field_validator("preset", "metric")

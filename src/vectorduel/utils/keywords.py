@@ -1,4 +1,4 @@
-"""The options as keywords, for editors and type checkers. Do not edit: ``make options`` writes this."""
+"""The options as keywords, for editors. Do not edit: ``make options`` writes this."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
