@@ -1,4 +1,4 @@
-"""What programs may rely on: the names that the user docs show. A release may add to them, and keeps these."""
+"""What programs may rely on: the names that the docs show. A release may add to them, and keeps these."""
 
 import inspect
 import json

@@ -33,7 +33,7 @@ def predict_file(
     """
     chosen = PredictOptions.of(options)
     keep = chosen.keep or []
-    answers = chosen.model_dump(exclude={"keep", *InputOptions.model_fields})
+    answers = chosen.model_dump(exclude={"keep", *InputOptions.model_fields}, exclude_unset=True)
     if out is not None and Path(out).resolve() == Path(data).resolve():
         raise InputError(f"The predictions would overwrite {data}. Choose another --out.")
     if out is not None and Path(out).is_dir():

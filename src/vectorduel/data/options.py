@@ -19,7 +19,7 @@ class ReadOptions(FileOptions):
     """What the columns of labelled data mean."""
 
     text: Annotated[str | int | list[str | int] | None, COLUMNS] = None
-    """The column of texts, or several: by name, or by position from 0. Found if left out."""
+    """The column of texts: a name, or a position from 0. Found if left out."""
     label: Annotated[str | int | list[str | int] | None, COLUMN] = None
     """The column of labels, or one for each class. Found if left out."""
     text_pair: Annotated[str | int | None, COLUMN] = None

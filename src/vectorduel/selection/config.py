@@ -146,9 +146,8 @@ class Config(ReadOptions):
 
         test = self.test if test is None else test
         if not isinstance(source, Corpus):
-            return read_corpus(
-                source, **self.model_dump(include=set(ReadOptions.model_fields)) | {"test": test}
-            )
+            reading = self.model_dump(include=set(ReadOptions.model_fields), exclude={"test"})
+            return read_corpus(source, test=test, **reading)
         held = {"group": source.groups, "feature": source.features, "time": source.times}
         for key, column in held.items():
             if getattr(self, key) is not None and column is None:
