@@ -16,8 +16,7 @@ import pandas as pd
 from verdict_draws import FOLDS, LEARNERS, Draw, Setting, draws
 
 from vectorduel.selection.statistics.evidence import ALPHA, Evidence
-from vectorduel.task.jackknife import influence
-from vectorduel.task.metrics import score
+from vectorduel.task.metrics import ONE_LABEL_METRICS
 
 CHOSEN_ON = [
     Setting(corpus, rows, count)
@@ -36,11 +35,12 @@ EQUALS = [position for position, name in enumerate(LEARNERS) if "perceptron" in 
 GAP = 0.05
 
 
-def measure(draw: Draw, metric: str) -> Evidence:
+def measure(draw: Draw, name: str) -> Evidence:
+    metric = ONE_LABEL_METRICS[name]
     folds = [draw.fold == fold for fold in range(FOLDS)]
-    by_fold = [[score(metric, draw.y[rows], scores[rows]) for scores in draw.scores] for rows in folds]
-    influences = np.column_stack([influence(metric, draw.y, scores) for scores in draw.scores])
-    return Evidence.measure(np.array(by_fold), influences, draw.fold, draw.unit)
+    by_fold = [[metric.score(draw.y[rows], scores[rows]) for scores in draw.scores] for rows in folds]
+    influences = np.column_stack([metric.influence(draw.y, scores) for scores in draw.scores])
+    return Evidence.measure(np.array(by_fold), influences, draw.fold, draw.unit, metric.scale)
 
 
 def only(evidence: Evidence, learners: list[int]) -> Evidence:
@@ -65,7 +65,7 @@ def rates(samples: list[Evidence]) -> dict[str, float]:
     )  # Nearer to the best, 0 cuts the interval and flatters its width.
     gap_widths = (gap_high - gap_low).mean(axis=0)[clear] / (3.92 * gaps.std(axis=0)[clear])
     equals_worse = [only(evidence, EQUALS).standing().p_value < ALPHA for evidence in samples]
-    expected = [min(each.after_choosing(np.argmax), each.means.max()) for each in samples]
+    expected = [min(each.bias_corrected(np.argmax), each.means.max()) for each in samples]
     picked = truth[scores.argmax(axis=1)]
     return {
         "best called worse": 100 * worse[:, truth.argmax()].mean(),
@@ -121,7 +121,7 @@ def main() -> None:
             print_table(title, pd.DataFrame(table).T)
     for setting in wanted(SHUFFLED):
         alarms = sum(
-            measure(draw, options.metric).any_exceeds(guessing(draw, options.metric))
+            measure(draw, options.metric).any_beats(guessing(draw, options.metric))
             for draw in draws(setting, options.corpora, options.cache)
         )
         print(

@@ -93,7 +93,7 @@ def fit(tickets):
     ):
         inputs = OneText(("text",)) if isinstance(texts[0], str) else TextPair(("text", "text_pair"))
         target = OneLabel(tuple(np.unique(labels).tolist()))
-        y, read = target.encode(labels), inputs.texts(inputs.select(texts))
+        y, read = target.encode([(label,) for label in labels]), inputs.texts(inputs.select(texts))
         vectorizer = (vectorizer or make_vectorizer(candidate)).fit(read)
         features = combine(inputs, vectorizer.features(read))
         estimator = fit_classifier(make_classifier(classifier, settings, seed=0), features, y, balanced=False)

@@ -17,7 +17,7 @@ from vectorduel.report.predictions import confused_pairs, confusion, per_class, 
 from vectorduel.report.summary import summarise
 from vectorduel.selection.statistics.ranking import rank_across
 from vectorduel.selection.verdict.verdict import decide
-from vectorduel.task.metrics import METRICS
+from vectorduel.task.metrics import ONE_LABEL_METRICS as METRICS
 from vectorduel.task.problem import Problem
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.spreadsheet import write_csv

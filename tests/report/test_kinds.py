@@ -42,7 +42,7 @@ def test_several_labels_are_joined_in_the_files_and_scored_one_by_one(tagged, tm
         predicted[column].str.get_dummies("|")[tagged.classes] for column in ("label", "prediction")
     )
     assert (truth.to_numpy() == tagged.y).all()
-    assert verdict.promises[0].folds.precision == pytest.approx(metrics.accuracy_score(truth, given))
+    assert verdict.confidence_levels[0].folds.precision == pytest.approx(metrics.accuracy_score(truth, given))
     by_label = metrics.f1_score(truth, given, average=None)
     page = (tmp_path / "report.html").read_text()
     assert all(f'data-label="F1">{100 * f1:.1f}<' in page for f1 in by_label)

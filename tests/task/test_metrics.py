@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from vectorduel.task.jackknife import influence
-from vectorduel.task.metrics import METRICS, score
-from vectorduel.utils.errors import InputError
+from vectorduel.task.metrics import ONE_LABEL_METRICS as METRICS
+
+
+def score(metric, y, scores):
+    return METRICS[metric].score(np.asarray(y), scores)
 
 
 def sample(classes, n=90):
@@ -46,14 +48,11 @@ def test_one_class_has_no_auc():
     assert np.isnan(score("macro_auc", [1, 1], np.eye(2)))
 
 
-def test_a_misspelt_metric_gets_the_nearest():
-    with pytest.raises(InputError, match="macro_f1"):
-        score("macrof1", [0], np.eye(1))
-
-
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize("metric", METRICS)
 def test_influence_equals_leaving_each_row_out(metric, classes):
     y, scores = sample(classes)
     without = np.array([score(metric, np.delete(y, row), np.delete(scores, row, 0)) for row in range(len(y))])
-    assert influence(metric, y, scores) == pytest.approx((len(y) - 1) * (without.mean() - without), abs=1e-9)
+    assert METRICS[metric].influence(y, scores) == pytest.approx(
+        (len(y) - 1) * (without.mean() - without), abs=1e-9
+    )

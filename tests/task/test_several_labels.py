@@ -34,7 +34,7 @@ def test_a_metric_equals_scikit_learns_and_its_influence_is_the_jackknife(metric
         [TARGET.score(metric, np.delete(y, row, 0), np.delete(scores, row, 0)) for row in range(60)]
     )
     np.testing.assert_allclose(
-        TARGET.influence(metric, y, scores), 59 * (without.mean() - without), atol=1e-9
+        TARGET.metrics[metric].influence(y, scores), 59 * (without.mean() - without), atol=1e-9
     )
 
 
@@ -42,7 +42,7 @@ def test_a_metric_equals_scikit_learns_and_its_influence_is_the_jackknife(metric
 def test_guessing_is_the_best_constant_answer(metric):
     y = drawn(200)[0]
     constants = [np.tile([2 * (code >> bit & 1) - 1 for bit in range(4)], (200, 1)) for code in range(16)]
-    assert TARGET.guessing(metric, y) == pytest.approx(
+    assert TARGET.metrics[metric].guessing(y) == pytest.approx(
         max(TARGET.score(metric, y, each) for each in constants)
     )
 
@@ -54,7 +54,7 @@ def test_the_true_probabilities_and_the_best_threshold_are_found():
     assert np.abs(fitted.probabilities(later) - truth).mean() < 0.015
     best = max(TARGET.score("micro_f1", later_y, truth - cut) for cut in np.linspace(0.1, 0.9, 17))
     assert TARGET.score("micro_f1", later_y, fitted.margins(later)) > best - 0.005
-    right = TARGET.right(later_y, TARGET.decide(fitted.margins(later)))
+    right = (later_y == TARGET.decide(fitted.margins(later))).all(axis=1)
     assert fitted.confidence(later).mean() == pytest.approx(right.mean(), abs=0.02)
 
 

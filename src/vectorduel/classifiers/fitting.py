@@ -2,9 +2,9 @@
 
 import threading
 from contextlib import nullcontext
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import ComplementNB
 from sklearn.svm import LinearSVC
@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
 from vectorduel.classifiers.estimators import FittedClassifier, one_openmp_thread
-from vectorduel.classifiers.heads import Head, Linear
+from vectorduel.classifiers.heads import SURE, Head, Linear, PerLabel
 from vectorduel.classifiers.linear import LinearClassifier
 from vectorduel.classifiers.logistic import Logistic
 from vectorduel.classifiers.ridge import Ridge
@@ -20,11 +20,28 @@ from vectorduel.classifiers.svm import LinearSVM
 from vectorduel.features.matrix import Features
 
 _LINEAR = (LinearSVM, Logistic, LinearSVC, LogisticRegression)
-# It has one random generator for the process, so fits at once would not repeat.
+# liblinear has one random generator for the process, so fits at once would not repeat.
 _liblinear = threading.Lock()
 
 
-def fit_classifier(estimator: Any, features: Features, y: np.ndarray, *, balanced: bool) -> Any:
+def fit_head(
+    estimator: BaseEstimator, features: Features, y: np.ndarray, n_classes: int, *, balanced: bool
+) -> Head:
+    """Fit on class positions, or on a column of flags for each label, and keep what predicting needs."""
+    if y.ndim == 1 or isinstance(estimator, LinearClassifier):  # Ours solve all labels at once.
+        return as_head(fit_classifier(estimator, features, y, balanced=balanced), n_classes)
+    heads: list[Head | float] = []
+    for flags in y.T:
+        if flags.all() or not flags.any():
+            heads.append(SURE if flags[0] else -SURE)
+        else:
+            heads.append(fit_head(clone(estimator), features, flags.astype(int), 2, balanced=balanced))
+    return PerLabel(n_classes, np.arange(n_classes), tuple(heads))
+
+
+def fit_classifier(
+    estimator: BaseEstimator, features: Features, y: np.ndarray, *, balanced: bool
+) -> BaseEstimator:
     """Fit in place. ``balanced`` weights each class by the inverse of its size.
 
     That goes through ``class_weight``, unless it is set already, or else through ``sample_weight``.
@@ -45,7 +62,7 @@ def fit_classifier(estimator: Any, features: Features, y: np.ndarray, *, balance
     return estimator
 
 
-def as_head(estimator: Any, n_classes: int) -> Head:
+def as_head(estimator: BaseEstimator, n_classes: int) -> Head:
     """A fitted classifier as a model keeps it. Of a linear one, only the weights stay."""
     if type(estimator) in _LINEAR:
         return Linear.of(n_classes, estimator.classes_, estimator.coef_, estimator.intercept_)

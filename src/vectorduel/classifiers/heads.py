@@ -2,18 +2,24 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from vectorduel.features.matrix import Features
 
+Weights = np.ndarray | sparse.sparray
+
 LEAST_PROBABILITY = 1e-7
+SURE = 3.0
+"""The size of the score of a label that all training rows had, or none."""
 
 
 @dataclass(frozen=True, eq=False)
 class Head(ABC):
+    """A fitted classifier, as a model keeps it."""
+
     n_classes: int
     seen: np.ndarray
     """The positions of the classes that it was trained on."""
@@ -40,6 +46,8 @@ class Head(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Linear(Head):
+    """Scores that are ``features @ weights + intercepts``."""
+
     weights: np.ndarray
     """A row for each feature. Pruned weights are the values of a CSR array of that shape."""
     intercepts: np.ndarray
@@ -49,7 +57,7 @@ class Linear(Head):
     """That array's ``indices`` and ``indptr``."""
 
     @classmethod
-    def of(cls, n_classes: int, seen: np.ndarray, coef: Any, intercept: np.ndarray | float) -> Self:
+    def of(cls, n_classes: int, seen: np.ndarray, coef: Weights, intercept: np.ndarray | float) -> Self:
         """From the ``classes_``, ``coef_`` and ``intercept_`` of a linear classifier."""
         intercepts = np.zeros(coef.shape[0], np.float32) + np.asarray(intercept, np.float32)
         if sparse.issparse(coef):
@@ -74,7 +82,7 @@ class Linear(Head):
         lead[seen.index(second)] -= 1
         return self._matrix() @ (lead if len(self.intercepts) == len(seen) else lead[1:])
 
-    def _matrix(self) -> Any:
+    def _matrix(self) -> Weights:
         if self.pruned is None:
             return self.weights
         indices, indptr = self.pruned
@@ -89,7 +97,21 @@ class Linear(Head):
         return np.maximum(scores, np.log(LEAST_PROBABILITY))
 
 
-def product(features: Features, weights: Any) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class PerLabel(Head):
+    """Several labels a text, from a classifier that can only tell two classes apart."""
+
+    heads: tuple[Head | float, ...]
+    """For each label, a head of two classes, without it and with it, or else a score for every text."""
+
+    def _scores(self, features: Features) -> np.ndarray:
+        scores = np.empty((features.shape[0], len(self.heads)), np.float32)
+        for label, head in enumerate(self.heads):
+            scores[:, label] = np.diff(head.scores(features))[:, 0] if isinstance(head, Head) else head
+        return scores
+
+
+def product(features: Features, weights: Weights) -> np.ndarray:
     """``features @ weights``, also for pruned weights, which are sparse only beside a CSR part."""
     if not sparse.issparse(weights):
         return features @ weights

@@ -18,7 +18,7 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 @dataclass(frozen=True)
 class Size:
-    """Of a classifier's training data."""
+    """The size and kind of a classifier's training data."""
 
     rows: int
     columns: int

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import compute_class_weight
+from sklearn.utils import Tags, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
@@ -17,6 +18,8 @@ from vectorduel.classifiers.solvers.simd import LANES
 from vectorduel.features.matrix import Features
 
 MOST_AT_ONCE = 2**23  # Weights, or pairs of row and class, in the problems that are solved together.
+
+Matrix = Features | ArrayLike | sparse.sparray | sparse.spmatrix
 
 Solve = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From the numbers of some binary problems to their weights (problems x columns) and intercepts."""
@@ -62,28 +65,28 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     ``coef_`` is a float32 array, or a sparse array where it was pruned: see ``pruning``.
     """
 
-    class_weight: Any
+    class_weight: dict[Any, float] | str | None
     _multi_label = False
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Matrix) -> np.ndarray:
         """Scores: rows x classes, or with two classes one a row, positive for ``classes_[1]``."""
         check_is_fitted(self)
         scores = product(self._features(X, reset=False), self.coef_.T) + self.intercept_
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Matrix) -> np.ndarray:
         scores = self.decision_function(X)
         if self._multi_label:
             return (scores > 0).astype(int)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
 
-    def _features(self, X: Any, *, reset: bool) -> Features:
+    def _features(self, X: Matrix, *, reset: bool) -> Features:
         if isinstance(X, Features):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         X = validate_data(self, X, reset=reset, accept_sparse=["csr", "bsr"], dtype=np.float32, order="C")
         return Features((X,))
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Features, Labels]:
+    def _read(self, X: Matrix, y: Any, sample_weight: ArrayLike | None) -> tuple[Features, Labels]:
         """Check the settings and the data, and set ``classes_``."""
         self._validate_params()
         y = y if y is None or sparse.issparse(y) else np.asarray(y)
@@ -143,7 +146,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         else:
             self.coef_ = np.concatenate(blocks, out=np.empty(shape, np.float32, order="F"))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = True

@@ -4,12 +4,13 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import StrOptions
 
-from vectorduel.classifiers.linear import Labels, LinearClassifier
+from vectorduel.classifiers.linear import Labels, LinearClassifier, Matrix
 from vectorduel.classifiers.solvers.ascent import Ascent, Loss
 from vectorduel.classifiers.solvers.rows import Rows
 from vectorduel.features.matrix import Features
@@ -29,6 +30,16 @@ class Logistic(LinearClassifier, LogisticRegression):
 
     The model is multinomial. Where that would have more than 134 million weights, ``sdca`` fits each class
     against the rest instead, a few classes at a time, so that memory stays bounded.
+
+    Examples
+    --------
+    >>> from sklearn.feature_extraction.text import TfidfVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["refund my order", "charged twice", "cannot log in", "reset my password"]
+    >>> labels = ["billing", "billing", "login", "login"]
+    >>> model = make_pipeline(TfidfVectorizer(), Logistic(solver="sdca")).fit(texts, labels)
+    >>> model.predict(["I was charged twice"]).tolist()
+    ['billing']
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -36,7 +47,7 @@ class Logistic(LinearClassifier, LogisticRegression):
         "solver": [StrOptions({"sdca", *_THEIRS["solver"][0].options})],
     }
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Matrix, sample_weight: ArrayLike | None = None) -> Self:
         features, labels = self._read(X, y, sample_weight)
         random, self.n_iter_ = check_random_state(self.random_state), np.zeros(1, np.int32)
         rows, ours, certain = Rows(features), self._is_ours(), np.log(2 * features.shape[0] + 1)
@@ -59,7 +70,7 @@ class Logistic(LinearClassifier, LogisticRegression):
         )
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Matrix) -> np.ndarray:
         scores = self.decision_function(X).astype(np.float64)
         if self._multi_label:
             return special.expit(scores)
@@ -100,7 +111,7 @@ class Logistic(LinearClassifier, LogisticRegression):
         return weights, intercepts
 
     def _theirs(
-        self, X: Any, y: np.ndarray, sample_weight: Any, class_weight: Any, start: Any
+        self, X: Matrix, y: np.ndarray, sample_weight: ArrayLike | None, class_weight: Any, start: Any
     ) -> tuple[np.ndarray, np.ndarray]:
         """scikit-learn's weights and intercepts, from those in ``start`` if it is given."""
         solver = "newton-cg" if self.solver == "sdca" else self.solver

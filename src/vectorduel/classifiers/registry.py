@@ -1,9 +1,10 @@
 """The classifiers that a comparison can name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import (
     AdaBoostClassifier,
     GradientBoostingClassifier,
@@ -21,8 +22,10 @@ from vectorduel.utils.errors import InputError, unknown
 
 @dataclass(frozen=True)
 class Classifier:
+    """An entry of the registry."""
+
     description: str
-    estimator: Callable[..., Any]
+    estimator: type[BaseEstimator]
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Where the defaults differ from scikit-learn's."""
 
@@ -50,7 +53,7 @@ def lookup(name: str) -> Classifier:
     return CLASSIFIERS[name]
 
 
-def make_classifier(name: str, settings: Mapping[str, Any], *, seed: int) -> Any:
+def make_classifier(name: str, settings: Mapping[str, Any], *, seed: int) -> BaseEstimator:
     """An unfitted, seeded estimator. ``settings`` may hold any parameter of its scikit-learn class."""
     classifier = lookup(name)
     estimator = classifier.estimator(**classifier.defaults)

@@ -6,11 +6,12 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from vectorduel.classifiers.linear import Labels, LinearClassifier
+from vectorduel.classifiers.linear import Labels, LinearClassifier, Matrix
 from vectorduel.classifiers.solvers.ascent import Ascent, Loss
 from vectorduel.classifiers.solvers.cholesky import FactoredRidge, worth_factoring
 from vectorduel.classifiers.solvers.rows import Rows
@@ -45,6 +46,16 @@ class Ridge(LinearClassifier):
     class_weight : ``None``, ``"balanced"`` or a dict of class to weight.
     tol, max_iter : the ascent stops at this relative duality gap, or after so many passes.
     random_state : seeds the sample, and the order in which rows are visited.
+
+    Examples
+    --------
+    >>> from sklearn.feature_extraction.text import TfidfVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["refund my order", "charged twice", "cannot log in", "reset my password"]
+    >>> labels = ["billing", "billing", "login", "login"]
+    >>> model = make_pipeline(TfidfVectorizer(), Ridge(alpha=1.0)).fit(texts, labels)
+    >>> model.predict(["I was charged twice"]).tolist()
+    ['billing']
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -62,7 +73,7 @@ class Ridge(LinearClassifier):
         class_weight: dict[Any, float] | str | None = None,
         tol: float = 1e-3,
         max_iter: int = 1000,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.alpha = alpha
         self.class_weight = class_weight
@@ -70,7 +81,7 @@ class Ridge(LinearClassifier):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Matrix, sample_weight: ArrayLike | None = None) -> Self:
         features, labels = self._read(X, y, sample_weight)
         random, self.n_iter_ = check_random_state(self.random_state), 1
         rows = np.flatnonzero(labels.row_weight > 0)

@@ -6,11 +6,12 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from vectorduel.classifiers.linear import Labels, LinearClassifier
+from vectorduel.classifiers.linear import Labels, LinearClassifier, Matrix
 from vectorduel.classifiers.solvers.dual import Descent
 from vectorduel.classifiers.solvers.primal import solve_primal
 from vectorduel.classifiers.solvers.rows import Rows
@@ -38,6 +39,16 @@ class LinearSVM(LinearClassifier):
     warm_start : start from the last fit, if it had as many rows and classes. Use it to walk along values of
         ``C``. That starting point is not pickled.
     random_state : seeds the order in which rows are visited.
+
+    Examples
+    --------
+    >>> from sklearn.feature_extraction.text import TfidfVectorizer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> texts = ["refund my order", "charged twice", "cannot log in", "reset my password"]
+    >>> labels = ["billing", "billing", "login", "login"]
+    >>> model = make_pipeline(TfidfVectorizer(), LinearSVM()).fit(texts, labels)
+    >>> model.predict(["I was charged twice"]).tolist()
+    ['billing']
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -57,7 +68,7 @@ class LinearSVM(LinearClassifier):
         tol: float = 1e-4,
         max_iter: int = 1000,
         warm_start: bool = False,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.C = C
         self.class_weight = class_weight
@@ -66,7 +77,7 @@ class LinearSVM(LinearClassifier):
         self.warm_start = warm_start
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Matrix, sample_weight: ArrayLike | None = None) -> Self:
         features, labels = self._read(X, y, sample_weight)
         shape, before = (features.shape[0], labels.n_problems), getattr(self, "_alpha", None)
         if not self.warm_start:

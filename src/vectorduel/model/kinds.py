@@ -54,7 +54,7 @@ KINDS = {
     "record": "model.training_record.TrainingRecord",
     # Heads.
     "linear": "classifiers.heads.Linear",
-    "per_label": "classifiers.per_label_fitted.PerLabel",
+    "per_label": "classifiers.heads.PerLabel",
     "sklearn_classifier": "classifiers.estimators.FittedClassifier",
 }
 

@@ -13,7 +13,6 @@ from vectorduel.monitoring.overlap import NO_GROUP, Keys
 from vectorduel.selection.verdict.choice import Estimate
 from vectorduel.task.problem import Problem
 from vectorduel.task.splits import find_units
-from vectorduel.task.target import OneLabel
 
 MOST_TEXTS = 20_000
 """A sample of this many texts stands for a larger corpus, so that time and size stay bounded."""
@@ -40,7 +39,7 @@ def remember(model: Model, problem: Problem, raw: np.ndarray, metric: str, promi
     texts = _by_problem[problem]
     scored = ~np.isnan(raw[texts.rows, 0])
     raw, word_shares = raw[texts.rows[scored]], texts.word_shares[scored]
-    known = Familiarity.fit(texts.words, word_shares, raw, centred=isinstance(model.target, OneLabel))
+    known = Familiarity.fit(texts.words, word_shares, raw, centred=model.target.exclusive)
     trained = problem.final.train
     record = TrainingRecord(
         texts=np.unique(texts.keys.texts[trained]),

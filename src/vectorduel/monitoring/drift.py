@@ -73,8 +73,7 @@ class Drift:
 
 def class_flags(model: Model, raw: np.ndarray) -> np.ndarray:
     """Rows x classes: whether the model gives the row that class."""
-    answers = model.target.decide(model.calibration.margins(raw))
-    return answers if answers.ndim == 2 else answers[:, None] == np.arange(raw.shape[1])
+    return model.target.flags(model.target.decide(model.calibration.margins(raw)))
 
 
 def find_drift(model: Model, texts: list[str], raw: np.ndarray, numbers: np.ndarray) -> Drift:

@@ -113,7 +113,7 @@ class Evaluator:
             model=name,
             data=data,
             metric=record.metric if record else "macro_f1",
-            metric_names=model.target.metrics,
+            metric_names={name: metric.words for name, metric in model.target.metrics.items()},
             documents=rows["all"],
             scored=scored,
             left_out={reason: rows[reason] for reason in ("empty", "seen", "seen_group", "unlabelled")},
@@ -236,7 +236,7 @@ class Evaluator:
                 f"named no class, and counted as wrong: {listed([f'{name!r:.40}' for name in strange], 5)}."
             )
         if scored and (sampled := self._tally.sampled):
-            metrics = " and ".join(self._model.target.metrics[metric] for metric in sampled)
+            metrics = " and ".join(self._model.target.metrics[metric].words for metric in sampled)
             doubts.append(f"For {metrics}, {tally.SAMPLE:,} of the rows were sampled.")
         return doubts
 

@@ -9,7 +9,7 @@ from vectorduel.data.labels import JOINERS, label_set, plain_label
 from vectorduel.data.readers.shapes import accepted_only, tool_labels
 from vectorduel.model.model import Model
 from vectorduel.monitoring.tally import Labels
-from vectorduel.task.target import SEPARATOR, SeveralLabels
+from vectorduel.task.target import SEPARATOR
 from vectorduel.utils.errors import InputError
 
 
@@ -18,7 +18,7 @@ class LabelReader:
 
     def __init__(self, model: Model, column: Name) -> None:
         self.column = column
-        self._several = isinstance(model.target, SeveralLabels)
+        self._several = not model.target.exclusive
         self._may_have_none = not getattr(model.calibration, "at_least_one", True)
         self._classes = set(model.target.classes)
         self._spellings = {plain_label(name): name for name in model.target.classes}

@@ -10,7 +10,6 @@ from scipy import sparse
 from vectorduel.features.matrix import unit_sparse_rows
 from vectorduel.model.familiarity import words_in
 from vectorduel.model.model import Model
-from vectorduel.task.target import SeveralLabels
 
 POOL = 6
 """Doubtful texts for each pick."""
@@ -22,11 +21,7 @@ _SAME = 0.95
 
 def sureness(model: Model, raw: np.ndarray) -> np.ndarray:
     """How far each row's answer is from being another."""
-    margins = model.calibration.margins(raw)
-    if isinstance(model.target, SeveralLabels):
-        return np.abs(margins).min(axis=1)
-    second, first = np.partition(margins, -2, axis=1)[:, -2:].T
-    return first - second
+    return model.target.lead(model.calibration.margins(raw))
 
 
 def varied(texts: list[str], count: int) -> np.ndarray:

@@ -17,8 +17,8 @@ from vectorduel.monitoring.overlap import Keys
 from vectorduel.monitoring.reservoir import Lowest, objects
 from vectorduel.selection.statistics.evidence import ALPHA, Evidence
 from vectorduel.selection.verdict.choice import Estimate
-from vectorduel.task.metrics import CLASS_TERMS, class_table
-from vectorduel.task.target import SeveralLabels, Target
+from vectorduel.task.metrics import Counts
+from vectorduel.task.target import Target
 
 SAMPLE = 20_000
 _NO_ANSWER = ""
@@ -80,7 +80,7 @@ class Tally:
 
     def by_class(self) -> list[dict[str, Any]]:
         """The ``texts``, ``precision``, ``recall`` and ``f1`` of each class that occurs, weakest first."""
-        table = class_table(*self._counts(sorted(self.actual)))
+        table = self._counts(sorted(self.actual)).table()
         rows = [
             {"label": label, **{name: column[at].item() for name, column in table.items()}}
             for at, label in enumerate(sorted(self.actual))
@@ -94,7 +94,10 @@ class Tally:
             score, influence = self._measure(metric, *kept)
             if np.isfinite(score):
                 one_fold = np.zeros(len(influence), int)
-                evidence = Evidence.measure(np.array([[score]]), influence[:, None], one_fold, self._units)
+                scale = self.target.metrics[metric].scale
+                evidence = Evidence.measure(
+                    np.array([[score]]), influence[:, None], one_fold, self._units, scale
+                )
                 low, high = evidence.intervals()
                 estimates[metric] = Estimate(score, float(low[0]), float(high[0]))
         return estimates
@@ -121,28 +124,19 @@ class Tally:
         self, metric: str, target: Target, y: np.ndarray, margins: np.ndarray
     ) -> tuple[float, np.ndarray]:
         """The score, and each kept row's influence, scaled so that its variance is that of the score."""
-        influence, counted = target.influence(metric, y, margins), self._counted(metric)
+        influence, counted = target.metrics[metric].influence(y, margins), self._counted(metric)
         if counted is None:
             return target.score(metric, y, margins), influence
         return counted, influence * np.sqrt(len(y) / self.rows)
 
-    def _counts(self, classes: Sequence[str]) -> list[np.ndarray]:
+    def _counts(self, classes: Sequence[str]) -> Counts:
         counters = self._hits, self.actual, self.given
-        return [np.array([counter[name] for name in classes], int) for counter in counters]
+        hits, actual, given = (np.array([counter[name] for name in classes], int) for counter in counters)
+        return Counts(hits, actual, given, self.rows, self.right)
 
     def _counted(self, metric: str) -> float | None:
         """The score over all rows, if the counts give it."""
-        if metric == "accuracy":
-            return self.right / self.rows
-        if metric == "micro_f1":
-            return 2 * self._hits.total() / max(self.actual.total() + self.given.total(), 1)
-        if metric not in CLASS_TERMS or (metric == "balanced_accuracy" and self._several):
-            return None
-        return float(CLASS_TERMS[metric](*self._counts(list(self.actual))).mean()) if self.actual else 0.0
-
-    @property
-    def _several(self) -> bool:
-        return isinstance(self.target, SeveralLabels)
+        return self.target.metrics[metric].of_counts(self._counts(list(self.actual | self.given)))
 
     def _kept(self) -> tuple[Target, np.ndarray, np.ndarray]:
         """The sample as a target reads it, with a column for each class that only the labels have."""
@@ -157,11 +151,7 @@ class Tally:
             for row, answer in enumerate(said):
                 margins[row, [position.get(name, 0) for name in answer]] = 1
         target = replace(self.target, classes=classes)
-        return (
-            target,
-            target.encode(list(labels) if self._several else [label for (label,) in labels]),
-            margins,
-        )
+        return target, target.encode(list(labels)), margins
 
 
 class Reliability:

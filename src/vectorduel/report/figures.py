@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from vectorduel.report.canvas import BLUE, GREEN, GREY, INK, MUTED, SERIES, canvas
 from vectorduel.report.leaderboard import Row
 from vectorduel.selection.statistics.curve import Curve
-from vectorduel.selection.verdict.answers import Answers
+from vectorduel.selection.verdict.answers import Predictions
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
 from vectorduel.selection.verdict.formatting import amount
 from vectorduel.task.metrics import macro_roc
@@ -127,7 +127,7 @@ def mean_roc(comparison: Comparison, entry: Pairing) -> np.ndarray:
     )
 
 
-def precision_against_coverage(answers: Mapping[str, Answers]) -> Figure:
+def precision_against_coverage(answers: Mapping[str, Predictions]) -> Figure:
     """A line for each named set of answers."""
     with plot("texts that the model decides, surest first, %", "right among those, %") as axes:
         lowest = 99.0

@@ -8,7 +8,6 @@ from vectorduel.selection.verdict.choice import Estimate
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
 from vectorduel.selection.verdict.formatting import amount, points
 from vectorduel.selection.verdict.verdict import Verdict
-from vectorduel.task.target import SeveralLabels
 
 PROTOCOLS = {"strict": "strict protocol", "published": "protocol as published"}
 
@@ -66,7 +65,7 @@ def leaderboard_rows(verdict: Verdict) -> list[Row]:
             entry,
             verdict.estimate(entry),
             verdict.gap(entry),
-            verdict.estimate(comparison.ranked[0]).score - verdict.gap(entry).score,
+            verdict.scale.improved(verdict.estimate(comparison.ranked[0]).score, -verdict.gap(entry).score),
             values,
             recommended=entry is verdict.recommended,
             standing=standings.get(entry, "stopped"),
@@ -81,13 +80,8 @@ def caption(comparison: Comparison) -> str:
     if comparison.corpus.times is not None:
         split += " forward in time"
     texts, protocol = np.count_nonzero(comparison.fold >= 0), PROTOCOLS[comparison.protocol]
-    kind = "labels" if has_several_labels(comparison) else "classes"
+    kind = "classes" if comparison.target.exclusive else "labels"
     return f"{texts:,} texts scored, {len(comparison.classes)} {kind}, {split}, {protocol}"
-
-
-def has_several_labels(comparison: Comparison) -> bool:
-    """If so, no label is taken for another: there is no confusion matrix."""
-    return isinstance(comparison.target, SeveralLabels)
 
 
 def causes(comparison: Comparison) -> dict[tuple[str, str], list[str]]:

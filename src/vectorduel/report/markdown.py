@@ -21,7 +21,7 @@ def leaderboard_markdown(verdict: Verdict) -> str:
             "candidate",
             "classifier",
             "verdict",
-            f"{comparison.target.metrics[comparison.metric]}, %",
+            f"{comparison.scoring.words}, %",
         ]
         header += ["95% interval", "behind the top", "fit, s", "ms a text", "MB"]
         table = [header, ["--:", *[":--"] * 3, *["--:"] * 6], *map(_cells, rows)]

@@ -16,10 +16,10 @@ from vectorduel import __version__
 from vectorduel.report import figures
 from vectorduel.report.canvas import inline
 from vectorduel.report.diagram import critical_difference
-from vectorduel.report.leaderboard import Row, caption, causes, has_several_labels, leaderboard_rows
+from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.report.predictions import confused_pairs, confusion, mistakes, per_class
 from vectorduel.report.summary import Summary
-from vectorduel.selection.verdict.answers import WANTED_PRECISIONS, Answers
+from vectorduel.selection.verdict.answers import WANTED_PRECISIONS, Predictions
 from vectorduel.selection.verdict.formatting import amount, percent, points
 from vectorduel.selection.verdict.sentences import is_doubtful
 from vectorduel.selection.verdict.verdict import Verdict
@@ -29,22 +29,6 @@ MOST_MISTAKES = MOST_PAIRS = 50
 LARGEST_MATRIX, LARGEST_ALONE = 20, 8
 """Classes. With more than the first, the most confused pairs replace the confusion matrix; with more than
 the second, they stand beside it."""
-
-_FOUND = "is the share of a class's texts that are found, averaged over the classes"
-MEANINGS = {
-    "macro_f1": "Macro F1 counts every class equally, and falls with each text that is put in the wrong one.",
-    "balanced_accuracy": f"Balanced accuracy {_FOUND}.",
-    "accuracy": "Accuracy is the share of texts that get the right class.",
-    "macro_precision": "Macro precision is how often a predicted class is right, averaged over the classes.",
-    "macro_recall": f"Macro recall {_FOUND}.",
-    "macro_auc": "Macro ROC AUC is how often a text of a class scores higher for it than another text does.",
-}
-FOR_SEVERAL_LABELS = {
-    "macro_f1": "Macro F1 counts every label equally, and falls when one is missed or wrongly given.",
-    "micro_f1": "Micro F1 counts every missed or wrongly given label equally, so common ones weigh most.",
-    "accuracy": "Exact match is the share of texts that get all their labels and no other.",
-    "balanced_accuracy": "Balanced accuracy is each label's mean of recall and specificity, averaged.",
-}
 
 
 def _breakable(name: str) -> Markup:
@@ -72,16 +56,15 @@ templates.globals.update(
 
 def report_page(verdict: Verdict, concepts: Sequence[Mapping[str, Any]] = ()) -> str:
     comparison, rows = verdict.comparison, leaderboard_rows(verdict)
-    several_labels = has_several_labels(comparison)
     config = json.loads(json.dumps(dict(comparison.config), default=str))
     return templates.get_template("report.jinja").render(
         comparison=comparison,
         verdict=verdict,
         doubtful=is_doubtful(verdict),
         caption=caption(comparison),
-        metric=comparison.target.metrics[comparison.metric],
-        several_labels=several_labels,
-        meaning=(MEANINGS | FOR_SEVERAL_LABELS if several_labels else MEANINGS)[comparison.metric],
+        metric=comparison.scoring.words,
+        several_labels=not comparison.target.exclusive,
+        meaning=comparison.scoring.meaning,
         rows=rows,
         causes=causes(replace(comparison, entries=[])),  # A stopped pairing's row gives its reason.
         concepts=concepts,
@@ -104,12 +87,12 @@ def summary_page(summary: Summary, folders: Sequence[str] = ()) -> str:
 
 
 def _candidates(verdict: Verdict, rows: Sequence[Row]) -> dict[str, Any]:
-    comparison, metric = verdict.comparison, verdict.comparison.target.metrics[verdict.comparison.metric]
+    comparison, metric = verdict.comparison, verdict.comparison.scoring.words
     finished = [row for row in rows if row.standing != "stopped"]
     board = comparison.leaderboard.assign(comparable=[row.comparable for row in rows])
     candidates, classifiers = board["candidate"].unique(), board["classifier"].unique()
     grid = board.pivot_table("comparable", "candidate", "classifier").loc[candidates, classifiers]
-    has_roc = not has_several_labels(comparison) and board["macro_auc"].head(len(finished)).notna().all()
+    has_roc = comparison.target.exclusive and board["macro_auc"].head(len(finished)).notna().all()
     return {
         "scale": (comparison.leaderboard["ci_low"].min(), comparison.leaderboard["ci_high"].max()),
         "latency_figure": figures.score_against_cost(rows, metric, board["latency_ms"], "ms a text"),
@@ -122,7 +105,7 @@ def _candidates(verdict: Verdict, rows: Sequence[Row]) -> dict[str, Any]:
     }
 
 
-def _model(verdict: Verdict, answers: Answers) -> dict[str, Any]:
+def _model(verdict: Verdict, answers: Predictions) -> dict[str, Any]:
     comparison, lines = verdict.comparison, {"in the folds": answers}
     if verdict.held_out_answers:
         lines["on the held-out texts"] = verdict.held_out_answers
@@ -138,8 +121,8 @@ def _model(verdict: Verdict, answers: Answers) -> dict[str, Any]:
     }
 
 
-def _mix_ups(verdict: Verdict, answers: Answers) -> dict[str, Any]:
-    if has_several_labels(verdict.comparison):
+def _mix_ups(verdict: Verdict, answers: Predictions) -> dict[str, Any]:
+    if not verdict.comparison.target.exclusive:
         return {"confusion": [], "confused_pairs": []}
     classes, counts = verdict.comparison.classes, confusion(verdict.comparison, answers)
     matrix = []

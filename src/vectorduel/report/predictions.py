@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vectorduel.selection.verdict.answers import Answers
+from vectorduel.selection.verdict.answers import Predictions
 from vectorduel.selection.verdict.comparison import Comparison
 
 
-def predictions(comparison: Comparison, answers: Answers | None) -> pd.DataFrame:
+def predictions(comparison: Comparison, answers: Predictions | None) -> pd.DataFrame:
     """A row for each answer, indexed by its position in the corpus. No rows without answers."""
     target, rows = comparison.target, answers.rows if answers else np.arange(0)
     scored = comparison.corpus.take(rows.tolist())
@@ -26,21 +26,21 @@ def predictions(comparison: Comparison, answers: Answers | None) -> pd.DataFrame
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None}, index=rows)
 
 
-def mistakes(comparison: Comparison, answers: Answers | None) -> pd.DataFrame:
+def mistakes(comparison: Comparison, answers: Predictions | None) -> pd.DataFrame:
     """The ``predictions`` that differ from their label, the surest first."""
     table = predictions(comparison, answers).drop(columns="fold")
     wrong = table[~answers.right] if answers else table
     return wrong.sort_values("confidence", ascending=False, kind="stable")
 
 
-def per_class(comparison: Comparison, answers: Answers) -> pd.DataFrame:
+def per_class(comparison: Comparison, answers: Predictions) -> pd.DataFrame:
     """Precision, recall and F1 over all folds together; the weakest class first."""
     scores = comparison.target.by_class(comparison.y[answers.rows], answers.decided)
     table = pd.DataFrame({"label": comparison.classes, **scores})
     return table[table["texts"] > 0].sort_values("f1", kind="stable")
 
 
-def confusion(comparison: Comparison, answers: Answers) -> np.ndarray:
+def confusion(comparison: Comparison, answers: Predictions) -> np.ndarray:
     """A row for each true class, and a column for each predicted one."""
     counts = np.zeros((len(comparison.classes),) * 2, dtype=int)
     np.add.at(counts, (comparison.y[answers.rows], answers.decided), 1)

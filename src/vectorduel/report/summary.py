@@ -60,18 +60,18 @@ def summarise(comparisons: Sequence[Comparison]) -> Summary:
     table = pd.DataFrame(
         map(_scores, comparisons), index=[comparison.corpus.name for comparison in comparisons]
     )
-    words = comparisons[0].target.metrics[metric]
+    scoring = comparisons[0].scoring
     stopped = sum(bool(entry.stopped) for comparison in comparisons for entry in comparison.entries)
-    return Summary(
-        table, rank_across(table) if table.notna().all().any() else None, metric, words, protocol, stopped
-    )
+    ranking = rank_across(table, scoring.scale.sign) if table.notna().all().any() else None
+    return Summary(table, ranking, metric, scoring.words, protocol, stopped)
 
 
 def _scores(comparison: Comparison) -> dict[str, float]:
     board = comparison.leaderboard
     scores = board[comparison.metric]
     if len(board):
-        scores = scores.where(board["status"] != "stopped", scores.iloc[0] - board["gap"])
+        comparable = comparison.scoring.scale.improved(scores.iloc[0], -board["gap"])
+        scores = scores.where(board["status"] != "stopped", comparable)
     return dict(zip((entry.name for entry in comparison.ranked), scores, strict=True))
 
 

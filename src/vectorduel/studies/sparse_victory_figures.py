@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vectorduel.report.canvas import BLUE, INK, canvas, shorten
-from vectorduel.task.metrics import METRICS
+from vectorduel.task.metrics import ONE_LABEL_METRICS
 
 
 def rows_by_category(sets: pd.DataFrame) -> Figure:
@@ -39,7 +39,9 @@ def violins(panels: Mapping[str, tuple[pd.DataFrame, str]], metric: str) -> Figu
             groups = dict(list(scores.groupby(by, sort=False)[metric]))
             axes.violinplot(list(groups.values()), showmedians=True, orientation="horizontal", widths=0.8)
             axes.set_yticks(range(1, len(groups) + 1), list(groups))
-            axes.set(xlabel=f"{METRICS[metric]}, %", xlim=(0, 100), ylim=(len(groups) + 0.6, 0.4))
+            axes.set(
+                xlabel=f"{ONE_LABEL_METRICS[metric].words}, %", xlim=(0, 100), ylim=(len(groups) + 0.6, 0.4)
+            )
     return figure
 
 

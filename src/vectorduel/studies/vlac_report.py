@@ -12,7 +12,7 @@ from vectorduel.studies import vlac_figures
 from vectorduel.studies.config import VlacStudy
 from vectorduel.studies.page import Page, beside, paper_figures
 from vectorduel.studies.vlac import LAYERS, RECIPE, TFIDF, WITHOUT_VLAC, Measured, alone, with_tfidf
-from vectorduel.task.metrics import score
+from vectorduel.task.metrics import ONE_LABEL_METRICS
 
 MOST_CONCEPTS = 30
 """The paper stops here."""
@@ -167,7 +167,7 @@ def _paired(page: Page, study: VlacStudy, scores: pd.DataFrame) -> None:
 
 def _roc(page: Page, study: VlacStudy, measured: Mapping[str, Measured]) -> None:
     rows = [
-        (name, method, score("macro_auc", one.y, entry.scores))
+        (name, method, ONE_LABEL_METRICS["macro_auc"].score(one.y, entry.scores))
         for name, one in measured.items()
         for method, entry in one.roc.items()
     ]

@@ -1,22 +1,27 @@
 """What in a corpus would make its scores mislead, found before any training."""
 
 import math
+import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import Any
 
 from vectorduel.data.corpus import Corpus, comparable, label_counts
 from vectorduel.data.table import RowNumber, counted, listed, places
-from vectorduel.task.leaks import given_away
 
 IMBALANCED = 10  # The largest class over the smallest.
+_AGREEMENT = 0.85  # Cohen's kappa, between rows that a feature takes for alike.
+_LEAST_ROWS = 8
 _NO_VALUE = re.compile(r"nan|NaN|#N/A|#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?")  # From pandas and spreadsheets.
 
 
 @dataclass(frozen=True)
 class Audit:
+    """The counts and warnings that ``inspect`` and the report show."""
+
     name: str
     documents: int
     text_column: str | int | None
@@ -143,6 +148,35 @@ def _feature_warnings(corpus: Corpus) -> Iterator[str]:
                 f"The feature {name!r} gives the label away: it alone tells which texts are "
                 f"{listed(list(map(repr, classes)), 5)}. Leave it out unless it is known before the label is."
             )
+
+
+def given_away(values: Sequence[str], label_sets: Sequence[tuple[str, ...]]) -> list[str]:
+    """The classes that a row nearly always shares with another row of the same, or the nearest, value.
+
+    A row is never compared with itself, so a column of ids gives nothing away by being unique.
+    """
+    keys = _numbers(values) or values
+    rows = random.Random(0).sample(range(len(values)), len(values))  # Ties must not follow a sorted file.
+    rows.sort(key=lambda row: keys[row])
+    neighbours = [(a, b) for a, b in pairwise(rows) if keys is not values or values[a] == values[b]]
+    sizes = label_counts(label_sets)
+    compared = label_counts(label_sets[row] for row, _ in neighbours)
+    shared = Counter(label for a, b in neighbours for label in label_sets[a] if label in label_sets[b])
+    found = []
+    for label, count in compared.most_common():
+        chance = count / len(neighbours)
+        is_judged = min(count, len(neighbours) - count) >= _LEAST_ROWS and count >= sizes[label] / 2
+        if is_judged and shared[label] / count - chance >= _AGREEMENT * (1 - chance):
+            found.append(label)
+    return found
+
+
+def _numbers(values: Sequence[str]) -> list[float] | None:
+    try:
+        numbers = [float(value or "nan") for value in values]
+    except ValueError:
+        return None
+    return [-math.inf if math.isnan(number) else number for number in numbers]
 
 
 def _time_warning(corpus: Corpus) -> str | None:

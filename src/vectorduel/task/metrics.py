@@ -1,81 +1,208 @@
-"""Scores from 0 to 1, computed from a classifier's class scores.
+"""The metrics: each one's range and direction, its score, and each row's influence on that score.
 
-A macro score averages over the classes that occur in ``y``, so a small class that a fold lacks does not
-count as a zero there. Predicting such a class still costs the true class its recall.
+``y`` holds each row's class position or, with several labels a text, a column of flags for each label.
+``scores`` has a column for each class. The answer is the highest score or, of several labels, each above 0.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Self, TypeVar
 
 import numpy as np
 
-from vectorduel.utils.errors import unknown
-
-METRICS = {
-    "macro_f1": "macro F1",
-    "balanced_accuracy": "balanced accuracy",
-    "accuracy": "accuracy",
-    "macro_precision": "macro precision",
-    "macro_recall": "macro recall",
-    "macro_auc": "macro ROC AUC",
-}
-"""Name -> how it is written in a sentence."""
-
-CLASS_TERMS: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]] = {
-    "macro_f1": lambda hits, actual, predicted: 2 * hits / np.maximum(actual + predicted, 1),
-    "balanced_accuracy": lambda hits, actual, predicted: hits / np.maximum(actual, 1),
-    "macro_precision": lambda hits, actual, predicted: hits / np.maximum(predicted, 1),
-    "macro_recall": lambda hits, actual, predicted: hits / np.maximum(actual, 1),
-}
-"""What each class adds to a macro score, from its ``class_counts``."""
+Scores = TypeVar("Scores", float, np.ndarray)
 
 
-def score(metric: str, y: np.ndarray, scores: np.ndarray) -> float:
-    """``y`` holds positions of classes, and ``scores`` has a column for each class.
+@dataclass(frozen=True)
+class Scale:
+    """The range and direction of a metric. An error, such as the mean absolute one, has a ``best`` of 0."""
 
-    ROC AUC is NaN when ``y`` holds a single class.
-    """
-    if metric not in METRICS:
-        raise unknown("metric", metric, METRICS)
-    y, scores = np.asarray(y), np.asarray(scores)
-    if metric == "macro_auc":
-        return _macro_auc(y, scores)
-    hits, actual, predicted = class_counts(y, scores.argmax(axis=1), scores.shape[1])
-    if metric == "accuracy":
-        return float(hits.sum() / len(y))
-    return float(CLASS_TERMS[metric](hits, actual, predicted)[actual > 0].mean())
+    worst: float = 0.0
+    best: float = 1.0
+    percent: bool = True
+    """Whether a score is written as a percentage, and a gap in points."""
+
+    @property
+    def sign(self) -> int:
+        """1 if higher is better, and else -1."""
+        return 1 if self.best > self.worst else -1
+
+    @property
+    def span(self) -> float:
+        return abs(self.best - self.worst)
+
+    def shortfall(self, score: Scores) -> Scores:
+        """How far a score is from the best possible one."""
+        return self.sign * (self.best - score)
+
+    def improved(self, score: Scores, by: float | Scores) -> Scores:
+        """The score after a gain, or after a loss if ``by`` is negative. It stays within the range."""
+        return np.clip(score + self.sign * by, *sorted((self.worst, self.best)))
+
+    def show(self, score: float) -> str:
+        return f"{100 * score:.1f}%" if self.percent else f"{score:.3f}"
+
+    def show_gap(self, gap: float) -> str:
+        if not self.percent:
+            return f"{gap:.3f}"
+        points = round(100 * gap, 1)
+        return f"{points:z,.10g} point{'' if points == 1 else 's'}"
 
 
-def class_counts(y: np.ndarray, predicted: np.ndarray, n_classes: int) -> tuple[np.ndarray, ...]:
-    """For each class: how many rows were rightly given it, how many have it, and how many were given it."""
-    return tuple(np.bincount(rows, minlength=n_classes) for rows in (y[y == predicted], y, predicted))
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """For each class, how many rows were rightly given it, how many have it, and how many were given it."""
+
+    hits: np.ndarray
+    actual: np.ndarray
+    predicted: np.ndarray
+    rows: int
+    right: int
+    """The rows whose whole answer is right."""
+
+    @classmethod
+    def of(cls, y: np.ndarray, answers: np.ndarray, n_classes: int) -> Self:
+        right = are_right(y, answers)
+        if y.ndim == 2:
+            hits, actual, predicted = (flags.sum(axis=0) for flags in (y & answers, y, answers))
+        else:
+            hits, actual, predicted = (np.bincount(at, minlength=n_classes) for at in (y[right], y, answers))
+        return cls(hits, actual, predicted, len(y), int(right.sum()))
+
+    def table(self) -> dict[str, np.ndarray]:
+        """Each class's number of ``texts``, ``precision``, ``recall`` and ``f1``."""
+        return {"texts": self.actual, "precision": _precision(self), "recall": _recall(self), "f1": _f1(self)}
+
+    def less(self, hits: int | np.ndarray, actual: int | np.ndarray, predicted: int | np.ndarray) -> "Counts":
+        """The counts without one row, which added these."""
+        return Counts(self.hits - hits, self.actual - actual, self.predicted - predicted, self.rows - 1, 0)
 
 
-def class_table(hits: np.ndarray, actual: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
-    """From ``class_counts``: each class's number of ``texts``, ``precision``, ``recall`` and ``f1``."""
-    names = ("precision", "recall", "f1")
-    return {"texts": actual} | {name: CLASS_TERMS[f"macro_{name}"](hits, actual, predicted) for name in names}
+@dataclass(frozen=True, eq=False)
+class Metric(ABC):
+    """One way to score answers. The leaderboard, held-out rows, ``evaluate`` and promotion all use it."""
+
+    words: str
+    """How it is written in a sentence."""
+    meaning: str
+    """A sentence that explains it."""
+    _: KW_ONLY
+    scale: Scale = Scale()
+    favours_rare: bool = False
+    """Whether finding a rare class is worth more false alarms than finding a common one."""
+
+    def score(self, y: np.ndarray, scores: np.ndarray) -> float:
+        """NaN if these rows give no score."""
+        score = self.of_counts(Counts.of(y, _answers(y, scores), scores.shape[1]))
+        assert score is not None
+        return score
+
+    def of_counts(self, counts: Counts) -> float | None:
+        """The score, for a metric that follows from counts alone, and else None."""
+        return None
+
+    def influence(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The jackknife's pseudo-values less their mean. The score varies as the mean of these does."""
+        values = (len(y) - 1) * self._drops(y, scores)
+        return values - values.mean()
+
+    @abstractmethod
+    def guessing(self, y: np.ndarray) -> float:
+        """The best score that can be expected without reading the texts."""
+
+    @abstractmethod
+    def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """For each row, the score less the score without that row, up to a constant."""
 
 
-def evidence(scores: np.ndarray) -> np.ndarray:
-    """A row for each class, which orders the texts for that class's ROC curve."""
-    if scores.shape[1] == 2:
-        lead = scores[:, 1] - scores[:, 0]
-        return np.stack([-lead, lead])
-    return np.ascontiguousarray(scores.T)
+class Accuracy(Metric):
+    """The share of rows whose whole answer is right."""
+
+    def of_counts(self, counts: Counts) -> float:
+        return counts.right / counts.rows
+
+    def guessing(self, y: np.ndarray) -> float:
+        return float(np.unique(y, axis=0, return_counts=True)[1].max() / len(y))
+
+    def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return are_right(y, _answers(y, scores)) / max(len(y) - 1, 1)
 
 
-def count_below(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """How many of ``ordered`` lie below each value. A tie counts as half."""
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2
+class MicroF1(Metric):
+    """The F1 of all labels' counts together."""
+
+    def of_counts(self, counts: Counts) -> float:
+        return float(_f1(_summed(counts)))
+
+    def guessing(self, y: np.ndarray) -> float:
+        hits = np.cumsum(np.sort(y.sum(axis=0))[::-1])  # Name the commonest labels, as many as does best.
+        return float((2 * hits / (y.sum() + len(y) * np.arange(1, len(hits) + 1))).max())
+
+    def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        answers = scores > 0
+        by_row = (flags.sum(axis=1) for flags in (y & answers, y, answers))
+        return -_f1(_summed(Counts.of(y, answers, y.shape[1])).less(*by_row))
+
+
+@dataclass(frozen=True, eq=False)
+class Macro(Metric):
+    """A mean over the classes that occur in ``y``. Predicting another class costs only the true one."""
+
+    term: Callable[[Counts], np.ndarray]
+    """What each class adds to the mean."""
+
+    def of_counts(self, counts: Counts) -> float:
+        present = counts.actual > 0
+        return float(self.term(counts)[present].mean()) if present.any() else 0.0
+
+    def guessing(self, y: np.ndarray) -> float:
+        return self.score(y, np.ones(y.shape)) if y.ndim == 2 else 1 / len(np.unique(y))
+
+    def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        answers = _answers(y, scores)
+        counts = Counts.of(y, answers, scores.shape[1])
+        present = counts.actual > 0
+        if y.ndim == 2:
+            return -self.term(counts.less(y & answers, y, answers)) @ present / max(present.sum(), 1)
+        # Leaving a row out changes the counts of two classes at most, so all rows cost one pass.
+        hit, miss, false_alarm = (
+            present * (self.term(counts) - self.term(counts.less(*row)))
+            for row in ((1, 1, 1), (0, 1, 0), (0, 0, 1))
+        )
+        return np.where(answers == y, hit[y], miss[y] + false_alarm[answers]) / present.sum()
+
+
+class MacroAuc(Metric):
+    """The area under each class's ROC curve, as a mean over the classes that some rows have and some lack."""
+
+    def score(self, y: np.ndarray, scores: np.ndarray) -> float:
+        areas = [_share_below(values[~own], values[own]).mean() for own, values in _one_vs_rest(y, scores)]
+        return float(np.mean(areas)) if areas else float("nan")
+
+    def guessing(self, y: np.ndarray) -> float:
+        return 0.5
+
+    def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        drops, problems = np.zeros(len(y)), _one_vs_rest(y, scores)
+        for own, values in problems:
+            for side, signed in ((own, values), (~own, -values)):
+                in_order = _share_below(signed[~side], signed[side])
+                drops[side] += (in_order - in_order.mean()) / max(len(in_order) - 1, 1)
+        return drops / max(len(problems), 1)
+
+
+def are_right(y: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """Which rows' answers are wholly right."""
+    return (y == answers).all(axis=1) if y.ndim == 2 else y == answers
 
 
 def macro_roc(y: np.ndarray, scores: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
     """The share of a class that is found at each rate of ``false_alarms``, as a mean over the classes."""
-    by_class = evidence(scores)
-    return np.mean([_roc(by_class[label], y == label, false_alarms) for label in np.unique(y)], axis=0)
+    return np.mean([_roc(own, values, false_alarms) for own, values in _one_vs_rest(y, scores)], axis=0)
 
 
-def _roc(values: np.ndarray, own: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
+def _roc(own: np.ndarray, values: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
     positives, negatives = np.sort(values[own]), np.sort(values[~own])
     # Each distinct score of the class is a step of the curve, slanted where other texts tie with it.
     steps = np.unique(positives)[::-1]
@@ -86,13 +213,93 @@ def _roc(values: np.ndarray, own: np.ndarray, false_alarms: np.ndarray) -> np.nd
     return np.interp(false_alarms, np.r_[0, x, 1], np.r_[0, y, 1])
 
 
-def _macro_auc(y: np.ndarray, scores: np.ndarray) -> float:
-    present = np.flatnonzero(np.bincount(y))
-    if len(present) < 2:
-        return float("nan")
-    by_class, areas = evidence(scores), []
-    for label in present:
-        positives = by_class[label, y == label]
-        negatives_below = count_below(np.sort(by_class[label]), positives).mean() - len(positives) / 2
-        areas.append(negatives_below / (len(y) - len(positives)))
-    return float(np.mean(areas))
+def _one_vs_rest(y: np.ndarray, scores: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each class that some rows have and some lack: which rows have it, and the values that rank them."""
+    if y.ndim == 1 and scores.shape[1] == 2:
+        scores = scores - scores[:, ::-1]
+    flags = y.T if y.ndim == 2 else (y == at for at in range(scores.shape[1]))
+    by_class = zip(flags, np.ascontiguousarray(scores.T), strict=True)
+    return [(own, values) for own, values in by_class if own.any() and not own.all()]
+
+
+def _share_below(others: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The share of ``others`` that lies below each value. A tie counts as half."""
+    ordered = np.sort(others)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(others))
+
+
+def _answers(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return scores > 0 if y.ndim == 2 else scores.argmax(axis=1)
+
+
+def _summed(counts: Counts) -> Counts:
+    return replace(
+        counts, hits=counts.hits.sum(), actual=counts.actual.sum(), predicted=counts.predicted.sum()
+    )
+
+
+def _f1(counts: Counts) -> np.ndarray:
+    return 2 * counts.hits / np.maximum(counts.actual + counts.predicted, 1)
+
+
+def _precision(counts: Counts) -> np.ndarray:
+    return counts.hits / np.maximum(counts.predicted, 1)
+
+
+def _recall(counts: Counts) -> np.ndarray:
+    return counts.hits / np.maximum(counts.actual, 1)
+
+
+def _recall_and_specificity(counts: Counts) -> np.ndarray:
+    false_alarms = (counts.predicted - counts.hits) / np.maximum(counts.rows - counts.actual, 1)
+    return (_recall(counts) + 1 - false_alarms) / 2
+
+
+_FOUND = "is the share of a class's texts that are found, averaged over the classes."
+
+ONE_LABEL_METRICS: dict[str, Metric] = {
+    "macro_f1": Macro(
+        "macro F1",
+        "Macro F1 counts every class equally, and falls with each text that is put in the wrong one.",
+        _f1,
+        favours_rare=True,
+    ),
+    "balanced_accuracy": Macro(
+        "balanced accuracy", f"Balanced accuracy {_FOUND}", _recall, favours_rare=True
+    ),
+    "accuracy": Accuracy("accuracy", "Accuracy is the share of texts that get the right class."),
+    "macro_precision": Macro(
+        "macro precision",
+        "Macro precision is how often a predicted class is right, averaged over the classes.",
+        _precision,
+    ),
+    "macro_recall": Macro("macro recall", f"Macro recall {_FOUND}", _recall, favours_rare=True),
+    "macro_auc": MacroAuc(
+        "macro ROC AUC",
+        "Macro ROC AUC is how often a text of a class scores higher for it than another text does.",
+        favours_rare=True,
+    ),
+}
+
+SEVERAL_LABEL_METRICS: dict[str, Metric] = {
+    "macro_f1": replace(
+        ONE_LABEL_METRICS["macro_f1"],
+        meaning="Macro F1 counts every label equally, and falls when one is missed or wrongly given.",
+    ),
+    "micro_f1": MicroF1(
+        "micro F1", "Micro F1 counts every missed or wrongly given label equally, so common ones weigh most."
+    ),
+    "balanced_accuracy": Macro(
+        "balanced accuracy",
+        "Balanced accuracy is each label's mean of recall and specificity, averaged.",
+        _recall_and_specificity,
+        favours_rare=True,
+    ),
+    "accuracy": Accuracy(
+        "exact match", "Exact match is the share of texts that get all their labels and no other."
+    ),
+    **{name: ONE_LABEL_METRICS[name] for name in ("macro_precision", "macro_recall", "macro_auc")},
+}
+
+METRICS = list(SEVERAL_LABEL_METRICS | ONE_LABEL_METRICS)
+"""The names that ``--metric`` takes. A ``Target`` has those that apply to it."""

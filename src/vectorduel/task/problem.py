@@ -1,4 +1,4 @@
-"""A corpus, made ready to learn from."""
+"""A corpus with its inputs, its target and the splits to score on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +8,9 @@ from typing import Literal
 import numpy as np
 
 from vectorduel.data.corpus import Corpus
-from vectorduel.task.forward import forward_splits
 from vectorduel.task.holdout import held_out
 from vectorduel.task.inputs import Cells, Inputs, OneText, SeveralTexts, TextPair
-from vectorduel.task.splits import Split, find_units, make_folds
+from vectorduel.task.splits import Split, find_units, forward_splits, make_folds
 from vectorduel.task.target import OneLabel, SeveralLabels, Target
 
 Protocol = Literal["strict", "published"]
@@ -24,7 +23,7 @@ class Problem:
     corpus: Corpus
     """All rows, held-out ones too."""
     splits: Sequence[Split]
-    """Those of the cross-validation. None holds a held-out row, and no row is scored twice."""
+    """The splits of the cross-validation. None holds a held-out row, and no row is scored twice."""
 
     @classmethod
     def of(cls, corpus: Corpus, folds: int, seed: int) -> "Problem":
@@ -60,7 +59,7 @@ class Problem:
 
     @cached_property
     def y(self) -> np.ndarray:
-        return self.target.encode(self.corpus.labels)
+        return self.target.encode(self.corpus.label_sets)
 
     @cached_property
     def final(self) -> Split:

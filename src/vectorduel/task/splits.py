@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from vectorduel.data.corpus import Corpus, comparable
-from vectorduel.task.holdout import strata
+from vectorduel.task.holdout import held_out, start_of_the_latest, strata
 from vectorduel.utils.errors import InputError
 
 
@@ -31,9 +31,7 @@ def make_folds(corpus: Corpus, folds: int, seed: int) -> np.ndarray:
     """
     if folds < 2:
         raise InputError(f"Cross-validation needs at least 2 folds, not {folds}.")
-    rows = np.arange(len(corpus))
-    if corpus.held_out is not None:
-        rows = rows[~np.asarray(corpus.held_out, dtype=bool)]
+    rows = np.flatnonzero(~held_out(corpus))
     training = corpus.take(rows.tolist())
     unit = find_units(training)
     if (n_units := len(np.unique(unit))) < folds:
@@ -45,6 +43,28 @@ def make_folds(corpus: Corpus, folds: int, seed: int) -> np.ndarray:
     fold = np.full(len(corpus), -1)
     fold[rows] = _deal(unit, _number(strata(training)), folds, np.random.default_rng(seed))
     return fold
+
+
+def forward_splits(corpus: Corpus, folds: int) -> list[Split]:
+    """The later half of the rows, in up to ``folds`` periods. Each is scored by a model of all before it.
+
+    Rows of the same time stay in one period. An earlier row is left out if its text or group recurs there.
+    """
+    rows = np.flatnonzero(~held_out(corpus))
+    times, unit = np.asarray(corpus.times)[rows], find_units(corpus.take(rows.tolist()))
+    starts = np.unique([start_of_the_latest(times, 0.5 * (folds - k) / folds) for k in range(folds)])
+    splits: list[Split] = []
+    for start, end in zip(starts, [*starts[1:], np.inf], strict=True):
+        test = (start <= times) & (times < end)
+        train = rows[(times < start) & ~np.isin(unit, unit[test])]
+        if len({corpus.labels[row] for row in train}) > 1:
+            splits.append(Split(f"period {len(splits) + 1}", train, rows[test]))
+    if not splits:
+        raise InputError(
+            f"No period of {corpus.name} has earlier rows of two classes, and of other texts and groups, to "
+            f"train on. Check the column {corpus.time_column!r}, or leave out --time."
+        )
+    return splits
 
 
 def find_units(corpus: Corpus) -> np.ndarray:

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from vectorduel.task import jackknife, label_metrics, metrics
 from vectorduel.task.calibration import Calibration
+from vectorduel.task.metrics import ONE_LABEL_METRICS, SEVERAL_LABEL_METRICS, Counts, Metric
 from vectorduel.task.thresholds import Thresholds
 
 SEPARATOR = "|"
@@ -16,7 +16,7 @@ SEPARATOR = "|"
 
 @dataclass(frozen=True)
 class Target(ABC):
-    """``y`` is what ``encode`` gives. ``scores`` has a row for each text and a column for each class.
+    """A kind of label. ``y`` is what ``encode`` gives, and ``scores`` has a column for each class.
 
     A head gives *raw* scores. A calibration's ``margins`` makes of them those that are decided on and scored.
     """
@@ -24,11 +24,18 @@ class Target(ABC):
     classes: tuple[str, ...]
     """Sorted."""
 
-    metrics: ClassVar[Mapping[str, str]]
-    """Name -> how it is written in a sentence."""
+    metrics: ClassVar[Mapping[str, Metric]]
+    """The metrics that apply, by name."""
+    exclusive: ClassVar[bool]
+    """Whether each text has exactly one class, so that one class can be taken for another."""
 
     @abstractmethod
-    def encode(self, labels: Sequence[Any]) -> np.ndarray: ...
+    def encode(self, label_sets: Sequence[Sequence[str]]) -> np.ndarray:
+        """``y``, from each row's labels."""
+
+    @abstractmethod
+    def flags(self, y: np.ndarray) -> np.ndarray:
+        """Rows x classes: whether the row has the class."""
 
     @abstractmethod
     def decode(self, y: np.ndarray) -> np.ndarray:
@@ -47,27 +54,19 @@ class Target(ABC):
         """For one row, the leading class and its rival: another class, or None for its threshold."""
 
     @abstractmethod
-    def score(self, metric: str, y: np.ndarray, scores: np.ndarray) -> float: ...
-
-    @abstractmethod
-    def influence(self, metric: str, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Each row's share in the score, from which its variance follows."""
-
-    @abstractmethod
-    def guessing(self, metric: str, y: np.ndarray) -> float:
-        """The most that can be expected without reading the texts."""
-
-    @abstractmethod
-    def by_class(self, y: np.ndarray, answers: np.ndarray) -> dict[str, np.ndarray]:
-        """Each class's number of ``texts``, ``precision``, ``recall`` and ``f1``."""
+    def lead(self, scores: np.ndarray) -> np.ndarray:
+        """How far each row's answer is from being another."""
 
     @abstractmethod
     def calibrate(self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1") -> Calibration | Thresholds:
         """Learn probabilities, and any thresholds, from out-of-fold scores. Rows of NaN are left out."""
 
-    def right(self, y: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        """Which answers are wholly right."""
-        return (y == answers).reshape(len(y), -1).all(axis=1)
+    def score(self, metric: str, y: np.ndarray, scores: np.ndarray) -> float:
+        return self.metrics[metric].score(y, scores)
+
+    def by_class(self, y: np.ndarray, answers: np.ndarray) -> dict[str, np.ndarray]:
+        """Each class's number of ``texts``, ``precision``, ``recall`` and ``f1``."""
+        return Counts.of(y, answers, len(self.classes)).table()
 
     def margins_out_of_fold(
         self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str
@@ -92,11 +91,15 @@ class Target(ABC):
 class OneLabel(Target):
     """Each text has exactly one class, and ``y`` holds its position."""
 
-    metrics = metrics.METRICS
+    metrics = ONE_LABEL_METRICS
+    exclusive = True
 
-    def encode(self, labels: Sequence[str]) -> np.ndarray:
+    def encode(self, label_sets: Sequence[Sequence[str]]) -> np.ndarray:
         position = {name: at for at, name in enumerate(self.classes)}
-        return np.array([position[label] for label in labels], np.intp)
+        return np.array([position[label] for (label,) in label_sets], np.intp)
+
+    def flags(self, y: np.ndarray) -> np.ndarray:
+        return y[:, None] == np.arange(len(self.classes))
 
     def decode(self, y: np.ndarray) -> np.ndarray:
         return np.array(self.classes, object)[y]
@@ -111,20 +114,9 @@ class OneLabel(Target):
         first, second = np.argsort(-scores, kind="stable")[:2].tolist()
         return first, second
 
-    def score(self, metric: str, y: np.ndarray, scores: np.ndarray) -> float:
-        return metrics.score(metric, y, scores)
-
-    def influence(self, metric: str, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return jackknife.influence(metric, y, scores)
-
-    def guessing(self, metric: str, y: np.ndarray) -> float:
-        if metric == "macro_auc":
-            return 0.5
-        counts = np.bincount(y)
-        return float(counts.max() / len(y) if metric == "accuracy" else 1 / np.count_nonzero(counts))
-
-    def by_class(self, y: np.ndarray, answers: np.ndarray) -> dict[str, np.ndarray]:
-        return metrics.class_table(*metrics.class_counts(y, answers, len(self.classes)))
+    def lead(self, scores: np.ndarray) -> np.ndarray:
+        second, first = np.partition(scores, -2, axis=1)[:, -2:].T
+        return first - second
 
     def calibrate(self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1") -> Calibration:
         return Calibration.fit(raw, y)
@@ -139,13 +131,17 @@ class OneLabel(Target):
 class SeveralLabels(Target):
     """A text has any number of the classes, and ``y`` has a column of flags for each."""
 
-    metrics = label_metrics.METRICS
+    metrics = SEVERAL_LABEL_METRICS
+    exclusive = False
 
-    def encode(self, labels: Sequence[Sequence[str]]) -> np.ndarray:
+    def encode(self, label_sets: Sequence[Sequence[str]]) -> np.ndarray:
         position = {name: at for at, name in enumerate(self.classes)}
-        y = np.zeros((len(labels), len(self.classes)), bool)
-        for row, own in enumerate(labels):
+        y = np.zeros((len(label_sets), len(self.classes)), bool)
+        for row, own in enumerate(label_sets):
             y[row, [position[label] for label in own]] = True
+        return y
+
+    def flags(self, y: np.ndarray) -> np.ndarray:
         return y
 
     def decode(self, y: np.ndarray) -> np.ndarray:
@@ -161,24 +157,15 @@ class SeveralLabels(Target):
     def rivals(self, scores: np.ndarray) -> tuple[int, int | None]:
         return int(scores.argmax()), None
 
-    def score(self, metric: str, y: np.ndarray, scores: np.ndarray) -> float:
-        return label_metrics.score(metric, y, scores)
-
-    def influence(self, metric: str, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return label_metrics.influence(metric, y, scores)
-
-    def guessing(self, metric: str, y: np.ndarray) -> float:
-        return label_metrics.guessing(metric, y)
-
-    def by_class(self, y: np.ndarray, answers: np.ndarray) -> dict[str, np.ndarray]:
-        return metrics.class_table(*label_metrics.label_counts(y, answers))
+    def lead(self, scores: np.ndarray) -> np.ndarray:
+        return np.abs(scores).min(axis=1)
 
     def calibrate(self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1") -> Thresholds:
-        return Thresholds.fit(raw, y, favour_rare=metric not in ("micro_f1", "accuracy", "macro_precision"))
+        return Thresholds.fit(raw, y, favour_rare=self.metrics[metric].favours_rare)
 
 
 def _each_fold_and_the_rest(raw: np.ndarray, fold: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Of the rows that have scores. A single fold is cut in two halves, and a single row stands for both."""
+    """Each fold's scored rows, with the other folds'. A single fold is halved; a single row is both."""
     rows = np.flatnonzero((fold >= 0) & ~np.isnan(raw[:, 0]))
     part = fold[rows] if len(np.unique(fold[rows])) > 1 else np.arange(len(rows)) % 2
     for number in np.unique(part):

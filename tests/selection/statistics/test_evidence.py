@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from vectorduel.selection.statistics.evidence import ALPHA, GAP_OVERLAP, Evidence
+from vectorduel.task.metrics import Scale
 
 
 def of_accuracy(right, folds=5, unit=None, stops=None):
@@ -13,7 +16,7 @@ def of_accuracy(right, folds=5, unit=None, stops=None):
     for candidate, scored in (stops or {}).items():
         right[fold >= scored, candidate] = np.nan
     by_fold = np.array([right[fold == number].mean(axis=0) for number in range(folds)])
-    return Evidence.measure(by_fold, right - np.nanmean(right, axis=0), fold, unit)
+    return Evidence.measure(by_fold, right - np.nanmean(right, axis=0), fold, unit, Scale())
 
 
 def answers(accuracies, rows=1000, seed=0, shared=0.7):
@@ -109,8 +112,8 @@ def test_stopped_candidates_count_in_the_luck_of_picking():
     for seed in range(10):
         evidence = of_accuracy(answers([0.8] * 8, seed=seed), stops=dict.fromkeys(range(1, 8), 4))
         top = evidence.means[0] - evidence.gaps[:, 0].min()
-        corrections.append(top - evidence.after_choosing(np.argmax))
-        assert evidence.after_choosing(lambda scores: 0) == pytest.approx(evidence.means[0], abs=0.004)
+        corrections.append(top - evidence.bias_corrected(np.argmax))
+        assert evidence.bias_corrected(lambda scores: 0) == pytest.approx(evidence.means[0], abs=0.004)
     assert np.mean(corrections) > 0.005
 
 
@@ -131,3 +134,15 @@ def test_a_perfect_score_on_few_rows_is_not_certain():
     low, high = of_accuracy(np.ones((30, 1))).intervals()
     assert 0.8 < low[0] < 0.9
     assert high[0] == 1
+
+
+def test_an_error_on_another_range_gives_the_same_verdict():
+    shares = of_accuracy(answers([0.7, 0.75, 0.76]))
+    errors = replace(
+        shares, fold_scores=4 - 4 * shares.fold_scores, shares=-4 * shares.shares, scale=Scale(4, 0)
+    )
+    assert errors.leader == shares.leader and errors.any_beats(2) and not errors.any_beats(0.9)
+    assert errors.standing().p_value == pytest.approx(shares.standing().p_value, abs=0.02)
+    assert errors.standing().gap_high == pytest.approx(4 * shares.standing().gap_high)
+    assert np.array(errors.intervals()) == pytest.approx(4 - 4 * np.array(shares.intervals()[::-1]))
+    assert errors.bias_corrected(np.argmax) == pytest.approx(4 - 4 * shares.bias_corrected(np.argmax))

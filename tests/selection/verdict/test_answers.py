@@ -2,12 +2,20 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vectorduel.selection.verdict.answers import ROUND_LEVELS, Answers, Kept, promises, round_levels
+from vectorduel.selection.verdict.answers import (
+    ROUND_LEVELS,
+    Coverage,
+    Predictions,
+    confidence_levels,
+    round_levels,
+)
 
 
 def answers(right, confidence, unit=None):
     rows = np.arange(len(right))
-    return Answers(rows, rows, np.array(right, bool), np.array(confidence), rows if unit is None else unit)
+    return Predictions(
+        rows, rows, np.array(right, bool), np.array(confidence), rows if unit is None else unit
+    )
 
 
 def calibrated(rows, seed, copies=1):
@@ -20,9 +28,9 @@ def test_levels_on_a_worked_example():
     given = answers([1, 0, 1, 0], [0.97, 0.8, 0.8, 0.55])
     assert round_levels(given) == [0, 0.6, 0.9]
     assert [given.kept(least) for least in (0, 0.6, 0.99)] == [
-        Kept(4, 1, 0.5),
-        Kept(3, 0.75, 2 / 3),
-        Kept(0, 0, None),
+        Coverage(4, 1, 0.5),
+        Coverage(3, 0.75, 2 / 3),
+        Coverage(0, 0, None),
     ]
     assert np.array(given.curve()) == pytest.approx(np.array([[0.25, 0.75, 1], [1, 2 / 3, 0.5]]))
 
@@ -42,13 +50,15 @@ def test_a_few_lucky_texts_promise_nothing():
 def test_one_level_is_the_test_of_two_proportions(wrong):
     folds, held_out = answers([0] * 100 + [1] * 900, [1] * 1000), answers(np.arange(100) >= wrong, [1] * 100)
     differs = stats.chi2_contingency([[100, 900], [wrong, 100 - wrong]]).pvalue < 0.05
-    assert promises([0], folds, held_out)[0].precision_shift == -differs.astype(int)
+    assert confidence_levels([0], folds, held_out)[0].precision_shift == -differs.astype(int)
 
 
 @pytest.mark.parametrize("copies", [1, 10])
 def test_rows_from_the_same_source_seldom_break_a_promise(copies):
     def broken(seed):
-        found = promises(ROUND_LEVELS, calibrated(600, seed, copies), calibrated(150, 999 + seed, copies))
+        found = confidence_levels(
+            ROUND_LEVELS, calibrated(600, seed, copies), calibrated(150, 999 + seed, copies)
+        )
         return any(promise.precision_shift < 0 or promise.coverage_shift < 0 for promise in found)
 
     assert np.mean([broken(seed) for seed in range(100)]) <= 0.05

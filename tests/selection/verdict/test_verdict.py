@@ -6,7 +6,7 @@ import pytest
 
 from vectorduel.selection.search.trials import Failure
 from vectorduel.selection.verdict.verdict import decide
-from vectorduel.task.metrics import METRICS
+from vectorduel.task.metrics import ONE_LABEL_METRICS as METRICS
 
 
 def names(*entries):

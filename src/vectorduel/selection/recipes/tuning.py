@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from vectorduel.classifiers.fitting import as_head, fit_classifier
+from vectorduel.classifiers.fitting import fit_head
 from vectorduel.classifiers.heads import Head
-from vectorduel.classifiers.per_label import fit_per_label
 from vectorduel.classifiers.svm import LinearSVM
 from vectorduel.features.matrix import Features
 from vectorduel.task.target import Target
@@ -40,11 +39,7 @@ class Training:
         return self._head(clone(self.estimator).set_params(**settings), features, target, y)
 
     def _head(self, estimator: BaseEstimator, features: Features, target: Target, y: np.ndarray) -> Head:
-        if y.ndim == 1:
-            return as_head(
-                fit_classifier(estimator, features, y, balanced=self.balanced), len(target.classes)
-            )
-        return fit_per_label(estimator, features, y, balanced=self.balanced)
+        return fit_head(estimator, features, y, len(target.classes), balanced=self.balanced)
 
     def _inner_scores(
         self, features: Features, target: Target, y: np.ndarray, inner: np.ndarray

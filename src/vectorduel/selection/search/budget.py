@@ -16,7 +16,10 @@ _CAUTION = 1.2
 
 
 class Budget:
-    """A step cannot be broken off, so a trial starts only if it, and then shipping its model, should fit."""
+    """Decides which trials fit before a deadline.
+
+    A step cannot be broken off, so a trial starts only if it, and then shipping its model, should fit.
+    """
 
     def __init__(self, plan: Plan, deadline: float) -> None:
         """``deadline`` is on ``time.monotonic``'s clock."""

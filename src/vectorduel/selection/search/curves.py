@@ -29,7 +29,7 @@ def learning_curves(plan: Plan, recipes: Sequence[Recipe], runner: Runner) -> li
             if all(own[split].fit for split in point):
                 evidence = measure(problem, plan.config.metric, [[own[split] for split in point]])
                 scores[:, column] = evidence.fold_scores[:, 0]
-        curves.append(Curve(recipe.name, rows, scores, len(problem.final.train)))
+        curves.append(Curve(recipe.name, rows, scores, len(problem.final.train), plan.metric.scale))
     return curves
 
 

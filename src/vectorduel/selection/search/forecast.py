@@ -24,6 +24,8 @@ _SECONDS_A_STEP = 0.02  # For the store and the runner.
 
 
 class Forecast:
+    """Estimates the time of steps, and learns this machine's pace from those that have run."""
+
     def __init__(self) -> None:
         self._estimates: dict[str, Cost] = {}
         self._groups: dict[str, list[tuple[str, ...]]] = {}

@@ -62,9 +62,10 @@ class Plan:
 
     def __init__(self, problem: Problem, recipes: Sequence[Recipe], config: Config, measure: bool) -> None:
         self.problem, self.config, self.store = problem, config, Store(config.store)
+        self.metric = problem.target.metrics[config.metric]
         self.data = TrainingData(problem, config.seed, self.store)
         self.recipes: list[Recipe] = []
-        """Those that can run."""
+        """The recipes that can run."""
         self.skipped: list[Failure] = []
         self.stopped: dict[Recipe, str] = {}
         """Why the search has left a recipe without some of its trials."""
@@ -132,7 +133,7 @@ class Plan:
         return [self._trial(*pair, outcomes.get(self.step(*pair).key, Outcome())) for pair in wanted]
 
     def finished(self, wanted: Iterable[tuple[Recipe, Split]]) -> list[Trial]:
-        """Those of these trials that the store holds."""
+        """The wanted trials that the store holds already."""
         held = (pair for pair in wanted if self.step(*pair).key in self.store)
         return [self._trial(*pair, Outcome()) for pair in held if self.store.get(self.step(*pair).key)]
 

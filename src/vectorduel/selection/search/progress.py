@@ -37,12 +37,14 @@ class Progress:
             for recipe, own in running.items()
         }
         best = max(
-            (recipe for recipe in means if np.isfinite(means[recipe])), key=means.__getitem__, default=None
+            (recipe for recipe in means if np.isfinite(means[recipe])),
+            key=lambda recipe: self._plan.metric.scale.sign * means[recipe],
+            default=None,
         )
         return None if best is None else (best, means[best], len(common))
 
     def seconds_left(self) -> float:
-        """On idle cores, if no more are stopped, with one refit of the dearest."""
+        """The time left on idle cores, if no more are stopped, with one refit of the costliest."""
         plan, wanted = self._plan, self._open()
         if running := [recipe for recipe in plan.recipes if recipe not in plan.stopped]:
             wanted.append(

@@ -15,8 +15,9 @@ from vectorduel.task.splits import Split
 
 
 class Race:
-    """Without a ``deadline``, only scores decide, so any threads, machine or cache give the same result.
+    """Runs trials fold by fold, and stops the recipes that fall behind.
 
+    Without a ``deadline``, only scores decide, so any threads, machine or cache give the same result.
     With one, the first fold of every recipe that fits comes before anyone's second. The leader then goes
     first in each fold, and the search ends when it no longer fits: no other has more folds than it.
     """
@@ -28,7 +29,7 @@ class Race:
             recipe: []
             for recipe in sorted(plan.recipes, key=lambda recipe: plan.least_seconds(recipe.candidate))
         }
-        self._means: dict[Recipe, float] = {}
+        self._merits: dict[Recipe, float] = {}
 
     def run(self) -> list[Trial]:
         """The trials that were run. ``plan.stopped`` says why a recipe lacks some."""
@@ -37,7 +38,7 @@ class Race:
         doubtful = [recipe for recipe in racing if needs_screening(plan, recipe)]
         apart = [recipe for recipe in racing if encodes_apart(plan, recipe)]
         self._fold([recipe for recipe in self._alive() if recipe not in (*doubtful, *apart)], first)
-        plan.stopped |= no_gain_apart(plan, apart, self._means)
+        plan.stopped |= no_gain_apart(plan, apart, self._merits)
         self._screen([recipe for recipe in doubtful if recipe not in plan.stopped])
         self._fold([recipe for recipe in self._alive() if recipe in (*doubtful, *apart)], first)
         for split in others:
@@ -45,7 +46,7 @@ class Race:
             if not alive:
                 break
             evidence = measure(plan.problem, plan.config.metric, list(alive.values()))
-            self._means = dict(zip(alive, evidence.means, strict=True))
+            self._merits = dict(zip(alive, evidence.merits, strict=True))
             if plan.config.races:
                 plan.stopped |= losers(plan, alive, evidence)
             waiting, leader = list(self._alive()), self._leader()
@@ -60,8 +61,8 @@ class Race:
         }
 
     def _leader(self) -> Recipe | None:
-        scored = [recipe for recipe in self._alive() if recipe in self._means]
-        return max(scored, key=lambda recipe: np.nan_to_num(self._means[recipe]), default=None)
+        scored = [recipe for recipe in self._alive() if recipe in self._merits]
+        return max(scored, key=lambda recipe: np.nan_to_num(self._merits[recipe]), default=None)
 
     def _fold(self, waiting: list[Recipe], split: Split) -> None:
         plan, budget = self._plan, self._budget
@@ -76,8 +77,10 @@ class Race:
             batch = batch or waiting[:1]  # However little time there is, one model is fitted.
             for trial in self._run(plan, [(recipe, split) for recipe in batch]):
                 self._trials[trial.recipe].append(trial)
-                if trial.fit and trial.recipe not in self._means:
-                    self._means[trial.recipe] = measure(plan.problem, plan.config.metric, [[trial]]).means[0]
+                if trial.fit and trial.recipe not in self._merits:
+                    self._merits[trial.recipe] = measure(plan.problem, plan.config.metric, [[trial]]).merits[
+                        0
+                    ]
             waiting = waiting[len(batch) :]
 
     def _screen(self, doubtful: Sequence[Recipe]) -> None:
@@ -89,7 +92,7 @@ class Race:
             plan.stopped |= {recipe: budget.why_stopped(recipe, first) for recipe in late}
         rival = self._trials[leader][0]
         if doubtful := [one for one in doubtful if one not in plan.stopped and may_stop(plan, rival, one)]:
-            plan.stopped |= screen(plan, doubtful, leader, self._means[leader], self._run)
+            plan.stopped |= screen(plan, doubtful, leader, self._merits[leader], self._run)
             plan.plan_again(doubtful)
 
     def _run(self, plan: Plan, wanted: Sequence[tuple[Recipe, Split]]) -> list[Trial]:

@@ -28,20 +28,20 @@ def encodes_apart(plan: Plan, recipe: Recipe) -> bool:
     return recipe.apart_of is not None and _encodes_at_length(plan, recipe)
 
 
-def no_gain_apart(plan: Plan, recipes: Sequence[Recipe], means: Mapping[Recipe, float]) -> dict[Recipe, str]:
-    """All ``recipes``, with the reason, unless reading apart gained the margin for those with ``means``."""
-    apart = {recipe: mean for recipe, mean in means.items() if recipe.apart_of}
+def no_gain_apart(plan: Plan, recipes: Sequence[Recipe], merits: Mapping[Recipe, float]) -> dict[Recipe, str]:
+    """All ``recipes``, with the reason, unless reading apart gained the margin for those with ``merits``."""
+    apart = {recipe: merit for recipe, merit in merits.items() if recipe.apart_of}
     both_ways = {recipe.apart_of for recipe in apart}
-    joined = [mean for recipe, mean in means.items() if recipe.candidate in both_ways]
+    joined = [merit for recipe, merit in merits.items() if recipe.candidate in both_ways]
     if not joined or max(apart.values()) - max(joined) > plan.config.margin:
         return {}
     return dict.fromkeys(recipes, "Reading the columns apart did not pay for the cheaper candidates.")
 
 
 def screen(
-    plan: Plan, recipes: Sequence[Recipe], leader: Recipe, score: float, run: Run
+    plan: Plan, recipes: Sequence[Recipe], leader: Recipe, merit: float, run: Run
 ) -> dict[Recipe, str]:
-    """Those of ``recipes`` to stop, each with the reason. ``score`` is the cheap ``leader``'s on all rows.
+    """The recipes to stop, each with the reason. ``merit`` is the cheap ``leader``'s on all rows.
 
     More rows close a lead: they teach the cheap model what the encoder knew already. A lead is taken to
     shrink as the cheap model's error does, so the lead needed on the sample is that much over the margin.
@@ -57,9 +57,12 @@ def screen(
     if leader not in scored:
         return {}
     evidence = measure(small.problem, plan.config.metric, list(scored.values()))
-    shrinking = np.clip((1 - evidence.means[0]) / max(1 - score, 1e-3), 1, 4)
+    scale = plan.metric.scale
+    shrinking = np.clip(
+        scale.shortfall(evidence.means[0]) / max(scale.shortfall(scale.sign * merit), 1e-3), 1, 4
+    )
     return {
-        recipe: reason(evidence.gaps[own, 0], leader, True, f"on a sample of {size:,} rows")
+        recipe: reason(plan, evidence.gaps[own, 0], leader, True, f"on a sample of {size:,} rows")
         for own, recipe in enumerate(scored)
         if own and evidence.p_ahead(own, 0, by=plan.config.margin * shrinking) < RISK
     }

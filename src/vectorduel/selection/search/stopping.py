@@ -1,7 +1,7 @@
 """When a race stops a recipe: once it is unlikely to be the one that the verdict recommends.
 
 The verdict takes the cheapest within the margin of the best. So a recipe needs a lead of more than the margin
-over a much cheaper rival, any lead over one of like cost, and may trail a dearer one by the margin.
+over a much cheaper rival, any lead over one of like cost, and may trail a costlier one by the margin.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from vectorduel.task.problem import Problem
 RISK = 0.1
 """The chance, at one look, that the remaining folds would have given a stopped recipe the lead it needs."""
 _RISK_FOR_LITTLE, _LITTLE_SECONDS = 0.02, 1.0  # Where a fold takes under a second, stopping saves little.
-_MUCH_CHEAPER, _DEARER = 2.0, 1.25  # Costs are estimates, so each errs towards keeping a recipe.
+_MUCH_CHEAPER, _COSTLIER = 2.0, 1.25  # Costs are estimates, so each errs towards keeping a recipe.
 _LEAST_ROWS = 100  # On fewer, two models can give the same answers by luck.
 
 
@@ -35,12 +35,12 @@ def measure(problem: Problem, metric: str, by_recipe: Sequence[Sequence[Trial]])
         by_fold[:, column] = [
             target.score(metric, y[fold == k], scores[fold == k]) for k in range(len(splits))
         ]
-        influence[:, column] = target.influence(metric, y, scores)
-    return Evidence.measure(by_fold, influence, fold, problem.unit[rows])
+        influence[:, column] = target.metrics[metric].influence(y, scores)
+    return Evidence.measure(by_fold, influence, fold, problem.unit[rows], target.metrics[metric].scale)
 
 
 def losers(plan: Plan, alive: Mapping[Recipe, Sequence[Trial]], evidence: Evidence) -> dict[Recipe, str]:
-    """Those of ``alive`` to stop, each with the reason. ``evidence`` has them in the same order."""
+    """The recipes to stop, each with the reason. ``evidence`` has them in the same order."""
     recipes, done = list(alive), next(iter(alive.values()))
     if sum(len(trial.split.test) for trial in done) < _LEAST_ROWS:
         return {}
@@ -49,20 +49,20 @@ def losers(plan: Plan, alive: Mapping[Recipe, Sequence[Trial]], evidence: Eviden
     stopped: dict[Recipe, str] = {}
     for own in np.argsort(costs, kind="stable"):
         level = _level(plan, recipes[own], len(done), max(len(recipes) - 1, 1))
-        for other in np.argsort(-evidence.means, kind="stable"):
+        for other in np.argsort(-evidence.merits, kind="stable"):
             recipe, rival = recipes[own], recipes[other]
             if rival is recipe or rival in stopped or not may_stop(plan, alive[rival][0], recipe):
                 continue
             cheaper = bool(_MUCH_CHEAPER * costs[other] <= costs[own])
-            dearer = bool(_DEARER * costs[own] <= costs[other])
-            if evidence.p_ahead(own, other, by=plan.config.margin * (cheaper - dearer)) < level:
-                stopped[recipe] = reason(evidence.gaps[own, other], rival, cheaper, where)
+            costlier = bool(_COSTLIER * costs[own] <= costs[other])
+            if evidence.p_ahead(own, other, by=plan.config.margin * (cheaper - costlier)) < level:
+                stopped[recipe] = reason(plan, evidence.gaps[own, other], rival, cheaper, where)
                 break
     return stopped
 
 
 def _level(plan: Plan, recipe: Recipe, folds_done: int, rivals: int) -> float:
-    """Only the folds to come can still move a mean, so the same p-value counts for more near the end."""
+    """The p-value under which to stop. It rises near the end, as few folds can still move a score."""
     little = (
         plan.cost(recipe, plan.all_rows, "embedding", "vectorizing", "fitting").seconds <= _LITTLE_SECONDS
     )
@@ -81,8 +81,9 @@ def may_stop(plan: Plan, rival: Trial, recipe: Recipe) -> bool:
     return config.max_size is None or bool(rival.fit and rival.fit.size_mb <= config.max_size)
 
 
-def reason(behind: float, rival: Recipe, cheaper: bool, where: str) -> str:
-    points = f"{100 * abs(behind):.1f} points"
+def reason(plan: Plan, behind: float, rival: Recipe, cheaper: bool, where: str) -> str:
+    """Why a recipe that is ``behind`` its rival was stopped, as a sentence."""
+    points = plan.metric.scale.show_gap(abs(behind))
     if abs(behind) < 5e-4:
         return f"Level with {'the cheaper ' * cheaper}{rival.name} {where}."
     if behind > 0:

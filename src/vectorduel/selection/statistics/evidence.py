@@ -12,7 +12,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.special import ndtr
 
-from vectorduel.selection.statistics.variance import TINY, Spread, combine, of_differences
+from vectorduel.selection.statistics.variance import TINY, StandardErrors, combine, of_differences
+from vectorduel.task.metrics import Scale
 
 ALPHA = 0.05
 SCORE_OVERLAP, GAP_OVERLAP = 1.5, 1.1
@@ -24,7 +25,7 @@ SIMULATIONS, RESAMPLES = 4000, 300
 
 @dataclass(frozen=True)
 class Standing:
-    """Each candidate against the leader, which has the highest score of those that scored the most folds."""
+    """Each candidate against the leader, which has the best score of those that scored the most folds."""
 
     leader: int
     gap: np.ndarray
@@ -45,15 +46,16 @@ class Evidence:
     shares: np.ndarray
     """Cells x candidates: how far the cell moves its fold's score. A cell is one unit's rows in one fold."""
     fold: np.ndarray
-    """Of each cell."""
+    """Each cell's fold."""
     unit: np.ndarray
-    """Of each cell."""
+    """Each cell's unit."""
+    scale: Scale
 
     @classmethod
     def measure(
-        cls, fold_scores: np.ndarray, influence: np.ndarray, fold: np.ndarray, unit: np.ndarray
+        cls, fold_scores: np.ndarray, influence: np.ndarray, fold: np.ndarray, unit: np.ndarray, scale: Scale
     ) -> "Evidence":
-        """From the scores on each fold and each row's influence on the metric.
+        """Gather the scores on each fold and each row's influence on the metric.
 
         ``fold_scores`` is folds x candidates, and ``influence`` rows x candidates; both are NaN where a
         candidate has no score. ``fold`` gives each row's position in ``fold_scores``, or -1 for a row that is
@@ -64,7 +66,9 @@ class Evidence:
         units = np.unique(unit[rows], return_inverse=True)[1]
         cells, cell = np.unique(units * folds + fold, return_inverse=True)
         members = coo_array((1 / np.bincount(fold)[fold], (cell, np.arange(len(rows))))).tocsr()
-        return cls(fold_scores, members @ np.nan_to_num(influence[rows]), cells % folds, cells // folds)
+        return cls(
+            fold_scores, members @ np.nan_to_num(influence[rows]), cells % folds, cells // folds, scale
+        )
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -77,6 +81,11 @@ class Evidence:
         return np.ma.masked_invalid(self.fold_scores).mean(axis=0).filled(np.nan)
 
     @cached_property
+    def merits(self) -> np.ndarray:
+        """``means``, with the sign that makes higher better."""
+        return self.scale.sign * self.means
+
+    @cached_property
     def complete(self) -> np.ndarray:
         """Which candidates scored as many folds as any did."""
         counts = self.scored.sum(axis=0)
@@ -84,38 +93,40 @@ class Evidence:
 
     @cached_property
     def leader(self) -> int:
-        return int(np.where(self.complete, self.means.round(12), -np.inf).argmax())
+        return int(np.where(self.complete, self.merits.round(12), -np.inf).argmax())
 
     @cached_property
     def gaps(self) -> np.ndarray:
         """``[i, j]`` is how far ``i`` is behind ``j`` on the folds that both scored; 0 without any."""
         gaps = np.zeros((len(self.means),) * 2)
         for folds, pairs in self._pairs_by_folds():
-            means = self.fold_scores[folds].mean(axis=0)
-            gaps[pairs] = (means - means[:, None])[pairs]
+            merits = self.scale.sign * self.fold_scores[folds].mean(axis=0)
+            gaps[pairs] = (merits - merits[:, None])[pairs]
         return gaps
 
     def intervals(self) -> tuple[np.ndarray, np.ndarray]:
         """Wilson's 95% interval at the effective sample size, which has a width even for a perfect score."""
-        spread, means = self._score_spread(SCORE_OVERLAP), self.means
+        errors, (least, most) = self._score_errors(SCORE_OVERLAP), sorted((self.scale.worst, self.scale.best))
+        means, variance = (self.means - least) / (most - least), (errors.error / (most - least)) ** 2
         bernoulli = means * (1 - means)
-        measured = (spread.error**2 > 1e-15) & (bernoulli > 0)
-        size = np.divide(bernoulli, spread.error**2, out=spread.freedom + 1, where=measured)
-        pull = (spread.reach(ALPHA / 2) / spread.error) ** 2 / size
+        measured = (variance > 1e-15) & (bernoulli > 0)
+        size = np.divide(bernoulli, variance, out=errors.freedom + 1, where=measured)
+        pull = (errors.reach(ALPHA / 2) / errors.error) ** 2 / size
         centre, reach = means + pull / 2, np.sqrt(pull * bernoulli + pull**2 / 4)
         low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
-        return np.clip(low, 0, means), np.clip(high, means, 1)
+        low, high = least + (most - least) * np.array([low, high])
+        return np.clip(low, least, self.means), np.clip(high, self.means, most)
 
-    def any_exceeds(self, chance: float) -> bool:
-        """Whether one with all folds surely scores above ``chance``, with Bonferroni's correction."""
-        tails = self._score_spread(CHANCE_OVERLAP).tail(self.means - chance)
+    def any_beats(self, chance: float) -> bool:
+        """Whether one with all folds surely scores better than ``chance``, with Bonferroni's correction."""
+        tails = self._score_errors(CHANCE_OVERLAP).tail(self.merits - self.scale.sign * chance)
         return bool(tails[self.complete].min() * len(tails) < ALPHA)
 
     def p_ahead(self, candidate: int, rival: int, by: float = 0.0) -> float:
         """A small value shows that ``candidate`` is not more than ``by`` ahead of ``rival``. One-sided."""
         if not (self.scored[:, candidate] & self.scored[:, rival]).any():
             return 1.0
-        return float(self._gap_spread.tail(self.gaps + by)[candidate, rival])
+        return float(self._gap_errors.tail(self.gaps + by)[candidate, rival])
 
     def p_best(self) -> np.ndarray:
         """For each candidate, a small value shows that it is not the best.
@@ -124,7 +135,7 @@ class Evidence:
         largest standardised gap to any rival is set against what that would be if all were equally good
         (Lei, Cross-Validation with Confidence, arXiv 1703.07904).
         """
-        largest = self._gap_spread.deviates(self.gaps).max(axis=1)
+        largest = self._gap_errors.deviates(self.gaps).max(axis=1)
         simulated, tail = (self._largest_by_luck >= largest).mean(axis=0), ndtr(-largest)
         # No less than a two-sided test of one pair, and no more than Bonferroni's bound over the rivals.
         p_values = np.clip(simulated, 2 * tail, max(len(tail) - 1, 2) * tail)
@@ -132,7 +143,7 @@ class Evidence:
 
     def standing(self) -> Standing:
         """The confidence set, widened so that it reads in order, and the gaps with their intervals."""
-        p_value, leader, spread = self.p_best(), self.leader, self._gap_spread
+        p_value, leader, errors = self.p_best(), self.leader, self._gap_errors
         gap = self.gaps[:, leader]
         ranked = np.flatnonzero(self.complete)
         at_or_below = gap[ranked].round(12) >= gap[ranked, None].round(12)
@@ -143,32 +154,33 @@ class Evidence:
         contenders = self.complete & (p_value >= ALPHA)
         simulated = ndtr(-np.quantile(self._largest_by_luck, 1 - ALPHA, axis=0))
         tail = np.clip(simulated, ALPHA / max(contenders.sum(), 2), ALPHA / 2)
-        low = (self.gaps - spread.reach(tail[:, None])).max(axis=1)
-        high = (self.gaps + spread.reach(ALPHA / 2))[:, contenders].max(axis=1).round(9)
+        low = (self.gaps - errors.reach(tail[:, None])).max(axis=1)
+        high = (self.gaps + errors.reach(ALPHA / 2))[:, contenders].max(axis=1).round(9)
         low = np.where(p_value < ALPHA, low.clip(0), 0)
-        return Standing(leader, gap, np.minimum(low, gap), high.clip(gap, 1), p_value)
+        return Standing(leader, gap, np.minimum(low, gap), high.clip(gap, self.scale.span), p_value)
 
-    def after_choosing(self, choose: Callable[[np.ndarray], int]) -> float:
-        """The score to expect from the candidate that ``choose`` picks from all scores, without its luck.
+    def bias_corrected(self, choose: Callable[[np.ndarray], int]) -> float:
+        """The score of the candidate that ``choose`` picks by its merits, less the selection bias.
 
         This is BBC-CV: choose on a bootstrap sample of the units, score on those left out, and average.
         One with fewer folds takes part with the leader's score, less its gap on the folds that both scored.
         That gap varies as it would have over all folds, since none is picked before it has scored them all.
         """
         leader, leaders_folds = self.leader, self.scored[:, self.leader]
-        means = self.means[leader] - self.gaps[:, leader]
+        means = self.merits[leader] - self.gaps[:, leader]
         shares = np.tile(self._unit_shares(leaders_folds)[:, [leader]], len(means))
         for folds, pairs in self._pairs_by_folds():
             common = self._unit_shares(folds)
             to_the_end = np.sqrt(folds.sum() / leaders_folds.sum())
             shares[:, pairs[leader]] += to_the_end * (common[:, pairs[leader]] - common[:, [leader]])
+        shares *= self.scale.sign
         rng, units, outcomes = np.random.default_rng(0), len(shares), []
         for _ in range(RESAMPLES):
             draws = np.bincount(rng.integers(units, size=units), minlength=units)
             chosen = choose(means + draws @ shares)
             if (left_out := draws == 0).any():
                 outcomes.append(means[chosen] + left_out @ shares[:, chosen] / left_out.mean())
-        return float(np.mean(outcomes)) if outcomes else float(means[choose(means)])
+        return self.scale.sign * float(np.mean(outcomes) if outcomes else means[choose(means)])
 
     def _pairs_by_folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each set of folds that some pairs have in common, with a candidates x candidates mask of those."""
@@ -188,32 +200,32 @@ class Evidence:
         return shares
 
     def _covariances(self, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-        """Of the means over these folds: by the rows, and by the folds. Then the number of units."""
+        """The covariances of the means over these folds, by rows and by folds, and the number of units."""
         shares, units = self._unit_shares(folds), len(np.unique(self.unit[folds[self.fold]]))
         scores = np.nan_to_num(self.fold_scores[folds])
         swings = scores - scores.mean(axis=0)
         by_rows = shares.T @ shares * units / max(units - 1, 1)
         return by_rows, swings.T @ swings / len(swings) / max(len(swings) - 1, 1), units
 
-    def _score_spread(self, overlap: float) -> Spread:
+    def _score_errors(self, overlap: float) -> StandardErrors:
         error, freedom = np.full(len(self.means), np.inf), np.ones(len(self.means))
         for folds, pairs in self._pairs_by_folds():
             by_rows, by_folds, units = self._covariances(folds)
             own = np.diag(pairs)
-            spread = combine(np.diag(by_rows)[own], np.diag(by_folds)[own], units, folds.sum(), overlap)
-            error[own], freedom[own] = spread.error, spread.freedom
-        return Spread(error, freedom)
+            errors = combine(np.diag(by_rows)[own], np.diag(by_folds)[own], units, folds.sum(), overlap)
+            error[own], freedom[own] = errors.error, errors.freedom
+        return StandardErrors(error, freedom)
 
     @cached_property
-    def _gap_spread(self) -> Spread:
+    def _gap_errors(self) -> StandardErrors:
         """Candidates x candidates. A pair with no fold in common has an infinite error."""
         error, freedom = np.full(self.gaps.shape, np.inf), np.ones(self.gaps.shape)
         for folds, pairs in self._pairs_by_folds():
             *covariances, units = self._covariances(folds)
             by_rows, by_folds = (of_differences(covariance)[pairs] for covariance in covariances)
-            spread = combine(by_rows, by_folds, units, folds.sum(), GAP_OVERLAP)
-            error[pairs], freedom[pairs] = spread.error, spread.freedom
-        return Spread(error, freedom)
+            errors = combine(by_rows, by_folds, units, folds.sum(), GAP_OVERLAP)
+            error[pairs], freedom[pairs] = errors.error, errors.freedom
+        return StandardErrors(error, freedom)
 
     @cached_property
     def _largest_by_luck(self) -> np.ndarray:

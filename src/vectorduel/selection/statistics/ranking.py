@@ -13,6 +13,8 @@ from vectorduel.utils.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
+    """Methods in order of their mean rank over several data sets, with the tests between them."""
+
     table: pd.DataFrame
     """Data sets x methods, best method first."""
     summary: pd.DataFrame
@@ -27,15 +29,15 @@ class Ranking:
     """Methods that lack a score on some data set."""
 
 
-def rank_across(table: pd.DataFrame) -> Ranking:
-    """Rank the columns (methods) of ``table`` over its rows (data sets). Higher scores are better."""
+def rank_across(table: pd.DataFrame, sign: int = 1) -> Ranking:
+    """Rank the columns (methods) of ``table`` over its rows (data sets). ``sign`` is -1 for an error."""
     complete = table.dropna(axis="columns").astype(float).round(12)
     if complete.empty:
         raise InputError("No method has a score on every data set, so they cannot be ranked across them.")
-    ranks = complete.rank(axis="columns", ascending=False)
+    ranks = complete.rank(axis="columns", ascending=sign < 0)
     summary = pd.DataFrame({"mean_rank": ranks.mean(), "mean_score": complete.mean()})
-    summary = summary.sort_values(["mean_rank", "mean_score"], ascending=[True, False])
-    methods, values = summary.index, complete[summary.index].to_numpy()
+    summary = summary.sort_values(["mean_rank", "mean_score"], ascending=[True, sign < 0])
+    methods, values = summary.index, sign * complete[summary.index].to_numpy()
     n, k = values.shape
 
     wins, losses = (values > values[:, :1]).sum(axis=0), (values < values[:, :1]).sum(axis=0)
@@ -61,7 +63,7 @@ def rank_across(table: pd.DataFrame) -> Ranking:
 
 
 def _wilcoxon(gaps: np.ndarray) -> float:
-    """Exact even with tied gaps, where SciPy approximates or slowly tries every pattern of signs."""
+    """The signed-rank test, exact even with tied gaps, where SciPy approximates or is slow."""
     gaps = gaps[gaps != 0].round(12)
     doubled_ranks = (2 * stats.rankdata(np.abs(gaps))).astype(int)
     chances = np.zeros(doubled_ranks.sum() + 1)
@@ -74,7 +76,7 @@ def _wilcoxon(gaps: np.ndarray) -> float:
 
 
 def _friedman(ranks: np.ndarray) -> float:
-    """With the correction for ties. SciPy's refuses two methods, and divides by zero when all are tied."""
+    """Friedman's test with the correction for ties. SciPy's refuses two methods, or all tied."""
     k = ranks.shape[1]
     centred = ranks - (k + 1) / 2
     if not centred.any():
@@ -83,6 +85,7 @@ def _friedman(ranks: np.ndarray) -> float:
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's correction of several p-values."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))

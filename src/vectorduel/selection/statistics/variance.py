@@ -15,7 +15,7 @@ TINY = 1e-20
 
 
 @dataclass(frozen=True)
-class Spread:
+class StandardErrors:
     """Standard errors, each with its degrees of freedom."""
 
     error: np.ndarray
@@ -34,14 +34,16 @@ class Spread:
         return -stdtrit(self.freedom, tail) * self.error
 
 
-def combine(by_rows: np.ndarray, by_folds: np.ndarray, units: int, folds: int, overlap: float) -> Spread:
-    """One spread from two estimates of each variance, for several scores or gaps over the same folds.
+def combine(
+    by_rows: np.ndarray, by_folds: np.ndarray, units: int, folds: int, overlap: float
+) -> StandardErrors:
+    """Standard errors from two estimates of each variance, for several scores or gaps over the same folds.
 
     ``overlap`` multiplies the rows' estimate, which misses that each row also trains the other folds' models.
     """
     by_rows, row_freedom = np.maximum(by_rows, TINY), max(units - 1, 1)
     if folds == 1:
-        return Spread(np.sqrt(by_rows), np.full(by_rows.shape, float(row_freedom)))
+        return StandardErrors(np.sqrt(by_rows), np.full(by_rows.shape, float(row_freedom)))
     fold_freedom = folds - 1
     usual, rare = chdtri(fold_freedom, [0.5, 0.05]) / fold_freedom
     # Luck that most candidates have is measured on all of them together.
@@ -50,7 +52,7 @@ def combine(by_rows: np.ndarray, by_folds: np.ndarray, units: int, folds: int, o
     # One that swings beyond doubt also gets its own excess, with Satterthwaite's degrees of freedom.
     own = np.where(by_folds > rare * by_rows, np.maximum(by_folds - shared, 0), 0)
     total = shared + own
-    return Spread(np.sqrt(total), total**2 / (shared**2 / row_freedom + own**2 / fold_freedom))
+    return StandardErrors(np.sqrt(total), total**2 / (shared**2 / row_freedom + own**2 / fold_freedom))
 
 
 def of_differences(covariance: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from vectorduel.selection.statistics.evidence import ALPHA
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.task.metrics import are_right
 
 ROUND_LEVELS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 WANTED_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
@@ -15,7 +16,7 @@ _THRESHOLDS = np.r_[np.arange(99) / 100, np.arange(990, 1000) / 1000]
 
 
 @dataclass(frozen=True)
-class Kept:
+class Coverage:
     """The texts whose confidence reaches some level."""
 
     texts: int
@@ -26,8 +27,8 @@ class Kept:
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
-    """Each array has an item for each of ``rows``."""
+class Predictions:
+    """A model's answers for some rows, with their confidence. Each array has an item for each row."""
 
     rows: np.ndarray
     """Positions in the corpus."""
@@ -38,8 +39,8 @@ class Answers:
     unit: np.ndarray
 
     @classmethod
-    def out_of_fold(cls, comparison: Comparison, entry: Pairing) -> "Answers":
-        """Each fold's confidence is calibrated on the other folds."""
+    def out_of_fold(cls, comparison: Comparison, entry: Pairing) -> "Predictions":
+        """A pairing's answers. Each fold's confidence is calibrated on the other folds."""
         rows = comparison.rows_of(entry)
         confidence = comparison.target.confidence_out_of_fold(
             entry.raw_scores, comparison.y, comparison.fold, comparison.metric
@@ -49,14 +50,14 @@ class Answers:
     @classmethod
     def of(
         cls, comparison: Comparison, rows: np.ndarray, scores: np.ndarray, confidence: np.ndarray
-    ) -> "Answers":
+    ) -> "Predictions":
         decided = comparison.target.decide(scores)
-        right = comparison.target.right(comparison.y[rows], decided)
+        right = are_right(comparison.y[rows], decided)
         return cls(rows, decided, right, confidence, comparison.units(rows))
 
-    def kept(self, least: float) -> Kept:
+    def kept(self, least: float) -> Coverage:
         right = self.right[self.confidence >= least]
-        return Kept(len(right), len(right) / len(self.rows), float(right.mean()) if len(right) else None)
+        return Coverage(len(right), len(right) / len(self.rows), float(right.mean()) if len(right) else None)
 
     def curve(self) -> tuple[np.ndarray, np.ndarray]:
         """At each confidence that occurs, highest first: the coverage and the precision."""
@@ -77,18 +78,18 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Promise:
+class ConfidenceLevel:
     """What the folds promise from some confidence up, and what the held-out rows got."""
 
     min_confidence: float
-    folds: Kept
-    held_out: Kept | None
+    folds: Coverage
+    held_out: Coverage | None
     precision_shift: int = 0
     """-1 or 1 if the held-out rows' precision is lower or higher by more than chance."""
     coverage_shift: int = 0
 
 
-def round_levels(answers: Answers) -> list[float]:
+def round_levels(answers: Predictions) -> list[float]:
     """Round confidences, for as long as each keeps other texts than the one before."""
     by_texts: dict[int, float] = {}
     for least in ROUND_LEVELS:
@@ -97,17 +98,19 @@ def round_levels(answers: Answers) -> list[float]:
     return list(by_texts.values())
 
 
-def promises(levels: Sequence[float], folds: Answers, held_out: Answers | None) -> list[Promise]:
-    """Precision and coverage are each tested at 5% for the whole table, with Bonferroni's correction."""
+def confidence_levels(
+    levels: Sequence[float], folds: Predictions, held_out: Predictions | None
+) -> list[ConfidenceLevel]:
+    """A row for each level. Precision and coverage are each tested at 5% for all rows (Bonferroni)."""
     if held_out is None:
-        return [Promise(least, folds.kept(least), None) for least in levels]
+        return [ConfidenceLevel(least, folds.kept(least), None) for least in levels]
     found, sides = [], (folds, held_out)
     for least in levels:
         kept, alpha = [side.confidence >= least for side in sides], ALPHA / len(levels)
         right = [(side.right[own], side.unit[own]) for side, own in zip(sides, kept, strict=True)]
         covered = [(own, side.unit) for side, own in zip(sides, kept, strict=True)]
         shifts = _shift(right, alpha), _shift(covered, alpha)
-        found.append(Promise(least, folds.kept(least), held_out.kept(least), *shifts))
+        found.append(ConfidenceLevel(least, folds.kept(least), held_out.kept(least), *shifts))
     return found
 
 

@@ -4,11 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from vectorduel.selection.statistics.curve import Curve
 from vectorduel.selection.statistics.evidence import ALPHA
-from vectorduel.selection.verdict.answers import WANTED_PRECISIONS, Answers, Promise, promises, round_levels
+from vectorduel.selection.verdict.answers import (
+    WANTED_PRECISIONS,
+    ConfidenceLevel,
+    Predictions,
+    confidence_levels,
+    round_levels,
+)
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
-from vectorduel.selection.verdict.shortage import Shortage, find_shortage
+from vectorduel.task.metrics import Macro, MacroAuc, Scale
+
+WIDEST_USEFUL_INTERVAL = 0.10
+FEW_TEXTS, FEW_IN_A_CLASS = 500, 30
 
 
 @dataclass(frozen=True)
@@ -20,8 +31,21 @@ class Estimate:
     ci_high: float
 
 
+@dataclass(frozen=True)
+class Shortage:
+    """What a data set lacks, when its scores are too uncertain to use."""
+
+    texts: int
+    units: int
+    """How many of them are independent."""
+    small_classes: dict[str, int]
+    """With their texts, smallest first, if they are the cause. Otherwise there are too few units."""
+
+
 @dataclass(frozen=True, repr=False)
 class Choice:
+    """Which pairing is best, which is recommended, and what to expect of it."""
+
     comparison: Comparison
     margin: float
     max_latency: float | None
@@ -43,11 +67,15 @@ class Choice:
     held_out_rows: int = 0
     held_out_scores: Mapping[str, float] = field(default_factory=dict)
     """By metric."""
-    held_out_answers: Answers | None = field(default=None, compare=False)
+    held_out_answers: Predictions | None = field(default=None, compare=False)
     shuffled: float | None = None
     """With times: what the recommended pairing scores on the same rows when the folds are shuffled."""
     curves: Sequence[Curve] = ()
     """Learning curves, if they were asked for: the recommended pairing's first."""
+
+    @property
+    def scale(self) -> Scale:
+        return self.comparison.scoring.scale
 
     @property
     def tied(self) -> list[Pairing]:
@@ -60,7 +88,7 @@ class Choice:
 
     @property
     def stopped(self) -> list[Pairing]:
-        """Those that scored fewer folds than the best."""
+        """The pairings that scored fewer folds than the best."""
         return [entry for entry in self.comparison.ranked if entry not in self.p_values]
 
     @property
@@ -69,31 +97,38 @@ class Choice:
 
     @cached_property
     def shortage(self) -> Shortage | None:
+        """Why the top score's interval is wide. None if it is narrow, or if more data is no clear cure."""
         if self.best is None:
             return None
-        best = self.estimate(self.best)
-        return find_shortage(self.comparison, best.ci_high - best.ci_low)
+        best, comparison = self.estimate(self.best), self.comparison
+        if best.ci_high - best.ci_low <= WIDEST_USEFUL_INTERVAL * self.scale.span:
+            return None
+        rows = np.flatnonzero(comparison.fold >= 0)
+        units, small = len(np.unique(comparison.units(rows))), small_classes(comparison)
+        return Shortage(len(rows), units, small) if small or units < FEW_TEXTS else None
 
     @cached_property
-    def answers(self) -> Answers | None:
-        """Out of fold: the recommended pairing's, or else the best's."""
+    def answers(self) -> Predictions | None:
+        """The out-of-fold answers of the recommended pairing, or else of the best."""
         entry = self.recommended or self.best
-        return Answers.out_of_fold(self.comparison, entry) if entry else None
+        return Predictions.out_of_fold(self.comparison, entry) if entry else None
 
     @cached_property
-    def promises(self) -> list[Promise]:
+    def confidence_levels(self) -> list[ConfidenceLevel]:
         """How many of ``answers`` reach each round confidence, and how many of those are right."""
         answers = self.answers
-        return promises(round_levels(answers), answers, self.held_out_answers) if answers else []
+        return confidence_levels(round_levels(answers), answers, self.held_out_answers) if answers else []
 
     @cached_property
-    def thresholds(self) -> dict[float, Promise]:
+    def thresholds(self) -> dict[float, ConfidenceLevel]:
         """For each wanted precision that ``answers`` can reach: the least confidence that gives it."""
         if (answers := self.answers) is None:
             return {}
         found = {wanted: answers.threshold(wanted) for wanted in WANTED_PRECISIONS}
         reached = {wanted: least for wanted, least in found.items() if least is not None}
-        return dict(zip(reached, promises([*reached.values()], answers, self.held_out_answers), strict=True))
+        return dict(
+            zip(reached, confidence_levels([*reached.values()], answers, self.held_out_answers), strict=True)
+        )
 
     @property
     def curves_with_scores(self) -> list[tuple[Curve, float]]:
@@ -114,3 +149,17 @@ class Choice:
     def _read(self, entry: Pairing, *columns: str) -> Estimate:
         board, row = self.comparison.leaderboard, self.comparison.ranked.index(entry)
         return Estimate(*(float(board[column].iloc[row]) for column in columns))
+
+
+def small_classes(comparison: Comparison) -> dict[str, int]:
+    """The classes with few texts, if the metric's uncertainty is mostly theirs."""
+    y = comparison.y[comparison.problem.final.train]
+    counts = comparison.target.by_class(y, y)["texts"]
+    present = [at for at in np.argsort(counts, kind="stable") if counts[at]]
+    small = [at for at in present if counts[at] < FEW_IN_A_CLASS]
+    counts_every_class = isinstance(comparison.scoring, Macro | MacroAuc)
+    all_is_small = len(small) == len(present) and len(y) < FEW_TEXTS
+    # A class adds to a macro score's variance in inverse proportion to its texts.
+    if counts_every_class and not all_is_small and 2 * sum(1 / counts[small]) > sum(1 / counts[present]):
+        return {comparison.classes[at]: int(counts[at]) for at in small}
+    return {}

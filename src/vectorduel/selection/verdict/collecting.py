@@ -14,7 +14,7 @@ from vectorduel.task.problem import Problem
 
 
 def collect(plan: Plan, trials: Iterable[Trial]) -> Comparison:
-    """A recipe that failed on any split has no scores, and is listed with the first cause.
+    """Gather trials into a comparison. A recipe that failed on any split is listed with the first cause.
 
     The scores are copied, a recipe at a time. Given an iterator, each trial is freed once it is copied.
     """

@@ -11,6 +11,7 @@ import pandas as pd
 from vectorduel.data.corpus import Corpus
 from vectorduel.selection.search.trials import Failure
 from vectorduel.selection.statistics.evidence import Evidence, Standing
+from vectorduel.task.metrics import Metric
 from vectorduel.task.problem import Problem, Protocol
 from vectorduel.task.target import Target
 from vectorduel.utils.errors import InputError
@@ -78,6 +79,8 @@ class Pairing:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
+    """The pairings' scores on one problem, with the leaderboard and the statistics that follow."""
+
     problem: Problem
     entries: Sequence[Pairing]
     failures: Sequence[Failure]
@@ -98,6 +101,11 @@ class Comparison:
     @property
     def target(self) -> Target:
         return self.problem.target
+
+    @property
+    def scoring(self) -> Metric:
+        """The metric that ranks the leaderboard."""
+        return self.target.metrics[self.metric]
 
     @property
     def classes(self) -> list[str]:
@@ -122,10 +130,11 @@ class Comparison:
 
     @cached_property
     def ranked(self) -> list[Pairing]:
-        """The entries: those with more folds first, then the higher score, then the one asked for first."""
+        """The entries: those with more folds first, then the better score, then the one asked for first."""
 
         def order(entry: Pairing) -> tuple[int, float]:
-            return -len(self._by_fold[entry]), -round(np.nan_to_num(self._means[entry][self.metric]), 12)
+            shortfall = self.scoring.scale.shortfall(self._means[entry][self.metric])
+            return -len(self._by_fold[entry]), round(np.nan_to_num(shortfall, nan=np.inf), 12)
 
         return sorted(self.entries, key=order)
 
@@ -170,25 +179,27 @@ class Comparison:
 
     @cached_property
     def evidence(self) -> Evidence:
-        """Of ``metric``, with the entries in ranked order."""
+        """The statistics of ``metric``, with the entries in ranked order."""
         by_fold = np.full((self.n_folds, len(self.ranked)), np.nan)
         influence = np.full((len(self.y), len(self.ranked)), np.nan)
         for column, entry in enumerate(self.ranked):
             for fold, values in self._by_fold[entry].items():
                 by_fold[fold, column] = values[self.metric]
             rows = self.rows_of(entry)
-            influence[rows, column] = self.target.influence(self.metric, self.y[rows], entry.scores_of(rows))
+            influence[rows, column] = self.scoring.influence(self.y[rows], entry.scores_of(rows))
         if np.isnan(by_fold[:, 0]).all():
             raise InputError("No fold holds two classes, so there is no ROC AUC. Rank by another metric.")
         rows = np.flatnonzero(self.fold >= 0)
-        return Evidence.measure(by_fold, influence[rows], self.fold[rows], self.units(rows))
+        return Evidence.measure(
+            by_fold, influence[rows], self.fold[rows], self.units(rows), self.scoring.scale
+        )
 
     @cached_property
     def standing(self) -> Standing:
         return self.evidence.standing()
 
     def rows_of(self, entry: Pairing) -> np.ndarray:
-        """The rows that it scored."""
+        """The rows that the entry scored."""
         return np.flatnonzero(np.isin(self.fold, list(self._by_fold[entry])))
 
     def units(self, rows: np.ndarray) -> np.ndarray:
@@ -211,7 +222,7 @@ class Comparison:
 
     @cached_property
     def _means(self) -> dict[Pairing, dict[str, float]]:
-        """A fold of a single class has no ROC AUC, and is left out of that mean."""
+        """Entry -> metric -> mean over the folds. A fold of a single class has no ROC AUC to add."""
         found = {}
         for entry, folds in self._by_fold.items():
             table = np.ma.masked_invalid([list(values.values()) for values in folds.values()])

@@ -28,10 +28,6 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,.10g} {noun}{'' if number == 1 else 's'}"
 
 
-def in_points(gap: float) -> str:
-    return counted(round(100 * gap, 1), "point")
-
-
 def some(names: Sequence[str]) -> str:
     """Up to three names, or two and a count of the rest."""
     return "; ".join(names if len(names) <= 3 else [*names[:2], f"and {len(names) - 2} more"])

@@ -1,16 +1,15 @@
 """The verdict in a few lines: what to use and expect, why not the top one, what is as good, and what next."""
 
-from vectorduel.selection.verdict.answers import Promise
-from vectorduel.selection.verdict.choice import Choice, Estimate
+from vectorduel.selection.verdict.answers import ConfidenceLevel
+from vectorduel.selection.verdict.choice import Choice, Estimate, Shortage, small_classes
 from vectorduel.selection.verdict.comparison import Pairing
-from vectorduel.selection.verdict.formatting import amount, counted, in_points, percent, some
-from vectorduel.selection.verdict.shortage import Shortage, small_classes
+from vectorduel.selection.verdict.formatting import amount, counted, percent, some
 
 _SLOW_MS, _FAR_FASTER = 1.0, 10
 
 
 def explain(verdict: Choice) -> list[str]:
-    """Doubts about the whole comparison stand first."""
+    """The verdict's sentences. Doubts about the whole comparison stand first."""
     best, chosen = verdict.best, verdict.recommended
     if best is None:
         return ["Nothing could be scored, so there is no model to recommend. See each pairing's cause."]
@@ -18,8 +17,8 @@ def explain(verdict: Choice) -> list[str]:
         _doubt(verdict, best),
         _recommendation(verdict, chosen) if chosen else _nothing_allowed(verdict),
         _expectation(verdict),
-        _surprise(verdict),
-        _flattery(verdict),
+        _held_out_differences(verdict),
+        _against_shuffled_folds(verdict),
         _why_not_the_top(verdict, best),
         _standing(verdict),
         _forecast(verdict),
@@ -34,16 +33,16 @@ def is_doubtful(verdict: Choice) -> bool:
 
 
 def _doubt(verdict: Choice, best: Pairing) -> str:
-    top, said = verdict.estimate(best), []
+    top, show, said = verdict.estimate(best), verdict.scale.show, []
     if not verdict.beats_guessing and verdict.guessing is not None:
         said.append(
-            f"Nothing clearly beats guessing: the top score is {percent(top.score)}, and guessing gets about "
-            f"{percent(verdict.guessing)}."
+            f"Nothing clearly beats guessing: the top score is {show(top.score)}, and guessing gets about "
+            f"{show(verdict.guessing)}."
         )
     if verdict.shortage:
         said.append(
             f"There is too little data to tell much: {_cause(verdict.shortage)}, so the top score could be "
-            f"anywhere from {percent(top.ci_low)} to {percent(top.ci_high)}."
+            f"anywhere from {show(top.ci_low)} to {show(top.ci_high)}."
         )
     return " ".join(said)
 
@@ -82,17 +81,17 @@ def _nothing_allowed(verdict: Choice) -> str:
 def _expectation(verdict: Choice) -> str:
     if verdict.expected is None:
         return ""
-    metric = verdict.comparison.target.metrics[verdict.comparison.metric]
-    said = f"Expected {metric} on new texts like these: {_span(verdict.expected)}."
+    metric = verdict.comparison.scoring.words
+    said = f"Expected {metric} on new texts like these: {_span(verdict, verdict.expected)}."
     if verdict.held_out:
         texts = counted(verdict.held_out_rows, "held-out text")
-        return f"{said} On {texts} it scored {_span(verdict.held_out)}."
+        return f"{said} On {texts} it scored {_span(verdict, verdict.held_out)}."
     if verdict.held_out_rows:
         return f"{said} The held-out texts are all of one class, so they give no {metric}."
     return said
 
 
-def _surprise(verdict: Choice) -> str:
+def _held_out_differences(verdict: Choice) -> str:
     """How the held-out rows differ from what the folds promised, if by more than chance."""
     said = []
     if _held_out_shift(verdict) < 0:
@@ -116,21 +115,21 @@ def _surprise(verdict: Choice) -> str:
 
 
 def _held_out_shift(verdict: Choice) -> int:
-    """The sign of the held-out score less the expected one, or 0 if Newcombe's interval for that holds 0."""
+    """1 if the held-out score is better than expected, -1 if worse, or 0 by Newcombe's interval."""
     new, old = verdict.held_out, verdict.expected
     if not (new and old):
         return 0
     low, high = sorted((new, old), key=lambda estimate: estimate.score)
     reach = ((low.ci_high - low.score) ** 2 + (high.score - high.ci_low) ** 2) ** 0.5
-    return 0 if high.score - low.score <= reach else 1 if high is new else -1
+    return 0 if high.score - low.score <= reach else verdict.scale.sign * (1 if high is new else -1)
 
 
-def _broken_promise(verdict: Choice) -> Promise | None:
+def _broken_promise(verdict: Choice) -> ConfidenceLevel | None:
     """The highest level whose precision fell by more than chance, or else the lowest whose coverage did."""
     if verdict.held_out_answers is None:
         return None
-    less_precise = [promise for promise in verdict.promises if promise.precision_shift < 0]
-    fewer = [promise for promise in verdict.promises if promise.coverage_shift < 0]
+    less_precise = [promise for promise in verdict.confidence_levels if promise.precision_shift < 0]
+    fewer = [promise for promise in verdict.confidence_levels if promise.coverage_shift < 0]
     return less_precise[-1] if less_precise else fewer[0] if fewer else None
 
 
@@ -138,30 +137,29 @@ def _fell(verdict: Choice) -> bool:
     return _held_out_shift(verdict) < 0 or _broken_promise(verdict) is not None
 
 
-def _flattery(verdict: Choice) -> str:
+def _against_shuffled_folds(verdict: Choice) -> str:
     """With times: what folds that mix past and future would have claimed."""
     if verdict.shuffled is None or verdict.recommended is None:
         return ""
-    forward = verdict.estimate(verdict.recommended).score
-    scores = f"{percent(verdict.shuffled)}, against {percent(forward)} when trained on the past only."
-    if verdict.shuffled - forward < 0.0005:
+    forward, scale = verdict.estimate(verdict.recommended).score, verdict.scale
+    scores = f"{scale.show(verdict.shuffled)}, against {scale.show(forward)} when trained on the past only."
+    if (gain := scale.sign * (verdict.shuffled - forward)) < 0.0005:
         return f"Shuffled folds would not have flattered it: they give {scores}"
-    return f"Shuffled folds would have flattered it by {in_points(verdict.shuffled - forward)}: {scores}"
+    return f"Shuffled folds would have flattered it by {scale.show_gap(gain)}: {scores}"
 
 
 def _why_not_the_top(verdict: Choice, best: Pairing) -> str:
     chosen, rival = verdict.recommended, verdict.best_allowed
     if chosen is best:
         return ""
-    top = f"The top score is {percent(verdict.estimate(best).score)}, by {best.name}"
+    top = f"The top score is {verdict.scale.show(verdict.estimate(best).score)}, by {best.name}"
     if chosen is None or rival is None:
         return f"{top}."
     gap = verdict.gap(chosen).score
-    ahead = "no higher" if gap < 0.0005 else f"{in_points(gap)} higher"
+    ahead = "no higher" if gap < 0.0005 else f"{verdict.scale.show_gap(gap)} higher"
     if rival is best:
-        return (
-            f"{top}: {ahead}, within your margin of {in_points(verdict.margin)}, and it takes {_cost(best)}."
-        )
+        margin = verdict.scale.show_gap(verdict.margin)
+        return f"{top}: {ahead}, within your margin of {margin}, and it takes {_cost(best)}."
     said = f"{top}: {ahead}, but its {_cost(best)} are over your {_limits(verdict)}."
     if rival is not chosen:
         said += f" The best within that, {rival.name}, costs more and leads by no more than your margin."
@@ -185,7 +183,7 @@ def _forecast(verdict: Choice) -> str:
     if not verdict.curves:
         return ""
     curve, today = verdict.curves_with_scores[0]
-    return curve.sentence(verdict.comparison.target.metrics[verdict.comparison.metric], today)
+    return curve.sentence(verdict.comparison.scoring.words, today)
 
 
 def _next_step(verdict: Choice) -> str:
@@ -205,18 +203,18 @@ def _next_step(verdict: Choice) -> str:
         return f"Next: label more texts of {some(named)}."
     if verdict.shortage:
         return "Next: label more texts, and different ones."
-    return _bargain(verdict, chosen)
+    return _faster_alternative(verdict, chosen)
 
 
-def _bargain(verdict: Choice, chosen: Pairing) -> str:
+def _faster_alternative(verdict: Choice, chosen: Pairing) -> str:
     """The best of those that the margin ruled out, that are not clearly worse, and that are far faster."""
     if chosen.latency_ms < _SLOW_MS:
         return ""
     for entry in verdict.tied:
         fits = verdict.max_size is None or entry.size_mb <= verdict.max_size
         if fits and _FAR_FASTER * entry.latency_ms <= chosen.latency_ms:
-            gap = verdict.estimate(chosen).score - verdict.estimate(entry).score
-            return f"If speed matters, {entry.name} scores {in_points(gap)} less, and takes {_cost(entry)}."
+            gap = verdict.scale.show_gap(verdict.gap(entry).score - verdict.gap(chosen).score)
+            return f"If speed matters, {entry.name} scores {gap} less, and takes {_cost(entry)}."
     return ""
 
 
@@ -229,5 +227,6 @@ def _cost(entry: Pairing) -> str:
     return f"{amount(entry.latency_ms)} ms a text and {amount(entry.size_mb)} MB"
 
 
-def _span(estimate: Estimate) -> str:
-    return f"{percent(estimate.score)} (likely {percent(estimate.ci_low)} to {percent(estimate.ci_high)})"
+def _span(verdict: Choice, estimate: Estimate) -> str:
+    show = verdict.scale.show
+    return f"{show(estimate.score)} (likely {show(estimate.ci_low)} to {show(estimate.ci_high)})"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vectorduel.selection.statistics.evidence import Evidence
-from vectorduel.selection.verdict.answers import Answers, Promise
+from vectorduel.selection.verdict.answers import ConfidenceLevel, Predictions
 from vectorduel.selection.verdict.choice import Choice, Estimate
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
 from vectorduel.selection.verdict.sentences import explain
@@ -35,16 +35,16 @@ class Verdict(Choice):
         """Add the recommended model's ``scores`` and ``confidence`` for the held-out rows, in their order."""
         comparison, metric = self.comparison, self.comparison.metric
         rows, target = comparison.problem.final.test, comparison.target
-        y, answers = comparison.y[rows], Answers.of(comparison, rows, scores, confidence)
+        y, answers = comparison.y[rows], Predictions.of(comparison, rows, scores, confidence)
         values = {
             name: value for name in target.metrics if np.isfinite(value := target.score(name, y, scores))
         }
         verdict = replace(self, held_out_rows=len(y), held_out_scores=values, held_out_answers=answers)
         if metric not in values:
             return verdict
-        influence, one_fold = target.influence(metric, y, scores)[:, None], np.zeros(len(y), int)
+        influence, one_fold = comparison.scoring.influence(y, scores)[:, None], np.zeros(len(y), int)
         low, high = Evidence.measure(
-            np.array([[values[metric]]]), influence, one_fold, answers.unit
+            np.array([[values[metric]]]), influence, one_fold, answers.unit, comparison.scoring.scale
         ).intervals()
         return replace(verdict, held_out=Estimate(values[metric], float(low[0]), float(high[0])))
 
@@ -69,9 +69,9 @@ class Verdict(Choice):
             "recommended": self.recommended and self._describe(self.recommended),
             "expected": self.expected and asdict(self.expected),
             "held_out": self.held_out and asdict(self.held_out) | held_out,
-            "confidence": [_promised(promise) for promise in self.promises],
+            "confidence": [_level_as_dict(promise) for promise in self.confidence_levels],
             "thresholds": [
-                {"wanted": wanted} | _promised(found) for wanted, found in self.thresholds.items()
+                {"wanted": wanted} | _level_as_dict(found) for wanted, found in self.thresholds.items()
             ],
             "shuffled": self.shuffled,
             "curves": [curve.as_dict(today) for curve, today in self.curves_with_scores],
@@ -119,13 +119,13 @@ def decide(comparison: Comparison) -> Verdict:
     evidence, problem, board = comparison.evidence, comparison.problem, comparison.leaderboard
     finished = (board["folds"] == board["folds"].max()).to_numpy()
     scored = [problem.y[problem.fold == fold] for fold in np.flatnonzero(evidence.scored[:, 0])]
-    guessing = float(np.mean([problem.target.guessing(comparison.metric, y) for y in scored]))
+    guessing = float(np.mean([comparison.scoring.guessing(y) for y in scored]))
     verdict = replace(
         verdict,
         best=ranked[0],
         p_values={ranked[at]: float(comparison.standing.p_value[at]) for at in np.flatnonzero(finished)},
         guessing=guessing,
-        beats_guessing=evidence.any_exceeds(guessing),
+        beats_guessing=evidence.any_beats(guessing),
     )
     latency, size = board["latency_ms"].to_numpy(), board["size_mb"].to_numpy()
     allowed = (latency <= (np.inf if max_latency is None else max_latency)) & (
@@ -134,23 +134,24 @@ def decide(comparison: Comparison) -> Verdict:
     if not (allowed & finished).any():
         return verdict
 
-    def choose(scores: np.ndarray, among: np.ndarray) -> int:
-        left = np.flatnonzero(among & (scores >= scores[among].max() - margin - 1e-12))
+    def choose(merits: np.ndarray, among: np.ndarray) -> int:
+        left = np.flatnonzero(among & (merits >= merits[among].max() - margin - 1e-12))
         for cost, negligible in ((latency, NEGLIGIBLE_MS), (size, NEGLIGIBLE_MB)):
             left = left[cost[left] <= SAME_COST * max(cost[left].min(), negligible)]
-        return int(left[scores[left].round(12).argmax()])
+        return int(left[merits[left].round(12).argmax()])
 
-    recommended = ranked[choose(evidence.means, allowed & finished)]
-    seen, optimism = verdict.estimate(recommended), 0.0
-    # One that was stopped might have been picked on other rows, so it counts in the luck of picking.
+    recommended = ranked[choose(evidence.merits, allowed & finished)]
+    measured, scale, optimism = verdict.estimate(recommended), comparison.scoring.scale, 0.0
+    # A stopped pairing might have been picked on other rows, so it counts in the selection bias.
     if (tried := allowed & np.isfinite(evidence.means)).sum() > 1:
-        optimism = max(seen.score - evidence.after_choosing(lambda scores: choose(scores, tried)), 0.0)
-    expected = Estimate(*(max(value - optimism, 0.0) for value in asdict(seen).values()))
+        corrected = evidence.bias_corrected(lambda merits: choose(merits, tried))
+        optimism = max(scale.sign * (measured.score - corrected), 0.0)
+    expected = Estimate(*(float(scale.improved(value, by=-optimism)) for value in asdict(measured).values()))
     best_allowed = ranked[int((allowed & finished).argmax())]
     return replace(verdict, best_allowed=best_allowed, recommended=recommended, expected=expected)
 
 
-def _promised(promise: Promise) -> dict[str, Any]:
+def _level_as_dict(promise: ConfidenceLevel) -> dict[str, Any]:
     held_out = promise.held_out and asdict(promise.held_out) | {
         "precision_differs": bool(promise.precision_shift),
         "coverage_differs": bool(promise.coverage_shift),
