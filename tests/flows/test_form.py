@@ -12,7 +12,7 @@ from vectorduel.flows.monitor import monitor_flow
 from vectorduel.flows.predict import predict_flow
 from vectorduel.selection.config import Config
 from vectorduel.selection.presets import PRESETS
-from vectorduel.task.label_metrics import METRICS
+from vectorduel.task.metrics import METRICS
 
 FIELDS = compare_flow.parameters.definitions["Config"]["properties"]
 

@@ -35,7 +35,7 @@ Value = Annotated[bool | int | float | str | None, AfterValidator(_number_if_it_
 def _choices(option: str) -> Collection[str]:
     """The names that ``preset`` or ``metric`` may have."""
     from vectorduel.selection.presets import PRESETS
-    from vectorduel.task.label_metrics import METRICS
+    from vectorduel.task.metrics import METRICS
 
     return PRESETS if option == "preset" else METRICS
 
