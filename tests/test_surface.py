@@ -1,8 +1,12 @@
 """What programs may rely on: the names that the docs show. A release may add to them, and keeps these."""
 
+import ast
+import doctest
 import inspect
 import json
 import re
+import shutil
+from collections import Counter
 from itertools import takewhile
 from pathlib import Path
 
@@ -119,3 +123,27 @@ def test_results_and_models_have_the_pinned_attributes(result, tickets):
     }
     for kind, names in PINNED["attributes"].items():
         assert [name for name in names.split() if not hasattr(objects[kind], name)] == []
+
+
+@pytest.fixture(scope="module")
+def examples_folder(result, tickets_csv, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    shutil.copy(tickets_csv, folder)
+    result.save(folder / "results")
+    return folder
+
+
+@pytest.mark.parametrize("name", vectorduel.__all__)
+def test_a_public_name_has_an_example_that_runs(name, examples_folder, monkeypatch):
+    monkeypatch.chdir(examples_folder)
+    docstring = inspect.getdoc(getattr(vectorduel, name))
+    example = doctest.DocTestParser().get_doctest(docstring, {}, name, None, None)
+    failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
+    assert tried and not failed
+
+
+def test_no_public_class_name_is_defined_twice():
+    files = [*(HERE.parent / "src").rglob("*.py"), *(HERE.parent / "flows").glob("*.py")]
+    nodes = (node for file in files for node in ast.parse(file.read_bytes()).body)
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef) and node.name[0] != "_")
+    assert [name for name, count in names.items() if count > 1] == []

@@ -10,12 +10,20 @@ from vectorduel.model.model import Model
 def load_model(source: str | Path, *, trusted: Collection[str] = ()) -> Model:
     """Load a model that ``compare`` saved, with this release or an earlier one.
 
-    ``source`` is a results folder, the model folder in it, or a URI such as ``models:/NAME@champion``.
-    A damaged model is refused. So is one that holds classes or functions of your own, unless ``trusted``
-    names them, as the error does.
+    Parameters
+    ----------
+    source
+        A results folder, the model folder in it, or a URI such as ``models:/NAME@champion``.
+        A damaged model is refused.
+    trusted
+        The names of your own classes or functions that the model holds. Without them it is refused,
+        and the error lists them.
 
-    >>> load_model("results").predict(["I was charged twice"])
-    array(['billing'], dtype=object)
+    Examples
+    --------
+    >>> from vectorduel import load_model
+    >>> load_model("results").predict(["refund my invoice"]).tolist()
+    ['billing']
     """
     if str(source).startswith(("models:/", "runs:/")):
         from vectorduel.tracking.uris import model_at_uri

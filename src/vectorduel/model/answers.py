@@ -11,7 +11,7 @@ from vectorduel.utils.errors import InputError
 
 
 @dataclass(frozen=True)
-class PredictOptions:
+class AnswerOptions:
     """What to add to ``prediction`` and ``confidence``, and when to give no prediction."""
 
     top: int = 0
@@ -39,7 +39,7 @@ class Predictions:
     probabilities: np.ndarray
     familiarity: np.ndarray | None
     """None unless the options need it."""
-    options: PredictOptions
+    options: AnswerOptions
 
     @property
     def declined(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from vectorduel.model.answers import Predictions, PredictOptions, check_kept
+from vectorduel.model.answers import Predictions, AnswerOptions, check_kept
 from vectorduel.model.explanations import Explanation, explain
 from vectorduel.model.familiarity import Familiarity, row_texts
 from vectorduel.model.scorer import Scorer
@@ -68,7 +68,7 @@ class Model:
     def predict(self, X: Any, *, min_confidence: float = 0, min_familiarity: float = 0) -> np.ndarray:
         """Each row's label, or list of labels. Under either threshold it is empty."""
         answers = self._predictions(
-            X, PredictOptions(min_confidence=min_confidence, min_familiarity=min_familiarity)
+            X, AnswerOptions(min_confidence=min_confidence, min_familiarity=min_familiarity)
         )
         labels = self.target.decode(answers.encoded)
         for row in np.flatnonzero(answers.declined):
@@ -77,7 +77,7 @@ class Model:
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, in the order of ``classes_``. Of several labels, each has its own."""
-        return self._predictions(X, PredictOptions()).probabilities
+        return self._predictions(X, AnswerOptions()).probabilities
 
     def predict_table(
         self,
@@ -112,7 +112,7 @@ class Model:
         X = list(X) if isinstance(X, Iterator) else X
         kept = [keep] if isinstance(keep, str) else list(keep)
         columns = self._predictions(
-            X, PredictOptions(top, probabilities, familiarity, min_confidence, min_familiarity)
+            X, AnswerOptions(top, probabilities, familiarity, min_confidence, min_familiarity)
         ).columns()
         check_kept(kept, list(columns))
         table = {name: column_of(X, name) for name in kept} | columns
@@ -135,7 +135,7 @@ class Model:
         """The margins or log-probabilities that it decides on, with columns in the order of ``classes_``."""
         return self.calibration.margins(self.scorer.scores(self.inputs.select(X)))
 
-    def _predictions(self, X: Any, options: PredictOptions) -> Predictions:
+    def _predictions(self, X: Any, options: AnswerOptions) -> Predictions:
         cells, calibration = self.inputs.select(X), self.calibration
         raw, blank = self.scorer.read(cells)
         return Predictions(

@@ -91,7 +91,7 @@ class FailsOnSeenText(LogisticRegression):
 
 def test_a_users_transformer_is_fitted_on_the_training_fold_alone(tickets):
     result = compare(tickets, candidates=[Spy()], classifiers=[FailsOnSeenText()])
-    assert (len(result.entries), result.failures) == (1, [])
+    assert (len(result.leaderboard), result.failures) == (1, [])
 
 
 def test_repeated_texts_with_random_labels_score_at_chance(planned):

@@ -90,12 +90,13 @@ def test_own_objects_and_vectors_stand_beside_names(tickets):
         ],
         classifiers=[DecisionTreeClassifier(random_state=0), KNeighborsClassifier()],
     )
-    by_name = {(entry.candidate, entry.classifier): entry.scores for entry in result.entries}
+    comparison = result.verdict.comparison
+    by_name = {(entry.candidate, entry.classifier): entry.scores for entry in comparison.entries}
     assert len(by_name) == 8
     np.testing.assert_array_equal(
         *(by_name[one, "DecisionTreeClassifier"] for one in ("bow", "CountVectorizer"))
     )
-    train = " ".join(np.array(tickets.texts)[result.fold != 0]).split()
+    train = " ".join(np.array(tickets.texts)[comparison.fold != 0]).split()
     share = 1 - train.count("please") / len(train)
     assert result.notices[-1:] == [f"mine, VLAC: {share:.1%} of the training texts' words have a vector."]
 
