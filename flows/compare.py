@@ -17,8 +17,8 @@ from vectorduel.flows.artifacts import show_in_prefect
 from vectorduel.flows.display import say, status
 from vectorduel.flows.launch import run_flow
 from vectorduel.flows.plan import Job, NothingRan, count_steps, make_job
+from vectorduel.flows.progress import reporting_progress
 from vectorduel.flows.runner import runner_on
-from vectorduel.flows.watching import watching
 from vectorduel.model.model import Model
 from vectorduel.report.folder import write_summary
 from vectorduel.report.terminal import print_results, print_summary
@@ -110,7 +110,7 @@ def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: 
         with status("Opening MLflow"):
             run = stack.enter_context(tracked_comparison(plan.problem.corpus.name, plan.config.shareable()))
         _announce(plan)
-        with watching(plan):
+        with reporting_progress(plan):
             result = run_plan(plan, runner, status, deadline)
         verdict = result.verdict
         if not verdict.comparison.entries:

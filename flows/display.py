@@ -22,7 +22,7 @@ _MOST_NAMED = 8
 
 
 @dataclass
-class _Outlook:
+class _ProgressLine:
     """A line about the whole search, which lasts over its rounds of steps."""
 
     look: Callable[[], str] = str
@@ -35,7 +35,7 @@ class _Outlook:
             self.line, self.looked = self.look(), time.monotonic()
 
 
-_outlook: ContextVar[_Outlook | None] = ContextVar("outlook", default=None)
+_progress_line: ContextVar[_ProgressLine | None] = ContextVar("summary", default=None)
 
 
 def say(message: str, style: str = "") -> None:
@@ -67,13 +67,13 @@ def loading(what: str) -> Iterator[None]:
 
 
 @contextmanager
-def showing_outlook(look: Callable[[], str]) -> Iterator[None]:
+def progress_line(look: Callable[[], str]) -> Iterator[None]:
     """Inside the block, each bar of steps also shows what ``look`` says, which is asked now and then."""
-    before = _outlook.set(_Outlook(look, look()))
+    before = _progress_line.set(_ProgressLine(look, look()))
     try:
         yield
     finally:
-        _outlook.reset(before)
+        _progress_line.reset(before)
 
 
 @contextmanager
@@ -84,16 +84,16 @@ def step_progress(total: int) -> Iterator[Callable[[str], AbstractContextManager
     task = bar.add_task("", total=total)
     labels: list[str] = []
     lock = threading.Lock()
-    outlook = _outlook.get() or _Outlook()
+    summary = _progress_line.get() or _ProgressLine()
 
     @contextmanager
     def running(label: str) -> Iterator[None]:
         with lock:
             labels.append(label)
-            outlook.refresh()
-            if not _console.is_interactive and time.monotonic() - outlook.said > _SECONDS_BETWEEN_LINES:
-                outlook.said, named = time.monotonic(), "; ".join(labels[:_MOST_NAMED])
-                say(f"{bar.tasks[0].completed:.0f}/{total} steps. Running: {named}. {outlook.line}".strip())
+            summary.refresh()
+            if not _console.is_interactive and time.monotonic() - summary.said > _SECONDS_BETWEEN_LINES:
+                summary.said, named = time.monotonic(), "; ".join(labels[:_MOST_NAMED])
+                say(f"{bar.tasks[0].completed:.0f}/{total} steps. Running: {named}. {summary.line}".strip())
         try:
             yield
         finally:
@@ -102,7 +102,7 @@ def step_progress(total: int) -> Iterator[Callable[[str], AbstractContextManager
                 bar.advance(task)
 
     def render() -> Group:
-        lines = [plain(f"  {outlook.line}")] if outlook.line else []
+        lines = [plain(f"  {summary.line}")] if summary.line else []
         return Group(bar, *lines, *(plain(f"  {label}", "dim") for label in labels[:_MOST_NAMED]))
 
     if _console.is_interactive:

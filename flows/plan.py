@@ -12,7 +12,7 @@ from rich.table import Table
 
 from vectorduel.engine.steps import KINDS, in_order
 from vectorduel.flows.display import plain, say, status
-from vectorduel.flows.watching import estimate
+from vectorduel.flows.progress import estimate
 from vectorduel.selection.config import Config
 from vectorduel.selection.search.exhaustive import all_trials
 from vectorduel.selection.search.plan import Plan, make_plan

@@ -137,7 +137,9 @@ def examples_folder(result, tickets_csv, tmp_path_factory):
 def test_a_public_name_has_an_example_that_runs(name, examples_folder, monkeypatch):
     monkeypatch.chdir(examples_folder)
     docstring = inspect.getdoc(getattr(vectorduel, name))
-    example = doctest.DocTestParser().get_doctest(docstring, {}, name, None, None)
+    example = doctest.DocTestParser().get_doctest(
+        docstring, {name: getattr(vectorduel, name)}, name, None, None
+    )
     failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
     assert tried and not failed
 

@@ -14,7 +14,7 @@ from vectorduel.data.corpus import Corpus
 from vectorduel.engine.running import Outcome, run_in_order, run_on_threads
 from vectorduel.engine.steps import Step
 from vectorduel.features.embeddings.base import TokenVectors
-from vectorduel.flows import watching
+from vectorduel.flows import progress as reporting
 from vectorduel.selection.config import load_config
 from vectorduel.selection.search import budget, screening
 from vectorduel.selection.search.curves import learning_curves, shares_of
@@ -170,7 +170,7 @@ def test_progress_names_the_leader_and_ctrl_c_shows_the_leaderboard(planned, top
     plan = planned(topics, **THREE).plan
     progress = Progress(plan)
     assert progress.leader() is None
-    with pytest.raises(KeyboardInterrupt), watching.watching(plan):
+    with pytest.raises(KeyboardInterrupt), reporting.reporting_progress(plan):
         trials = plan.run([(recipe, plan.problem.splits[0]) for recipe in plan.recipes[1:]], run_on_threads)
         progress.update()
         leader = progress.leader()
@@ -183,8 +183,8 @@ def test_progress_names_the_leader_and_ctrl_c_shows_the_leaderboard(planned, top
 
 
 def test_a_long_run_says_so_and_names_the_budget(planned, topics, monkeypatch, capsys):
-    monkeypatch.setattr(watching, "LONG_SECONDS", 0)
-    with watching.watching(planned(topics, **THREE).plan):
+    monkeypatch.setattr(reporting, "LONG_SECONDS", 0)
+    with reporting.reporting_progress(planned(topics, **THREE).plan):
         assert "--budget" in capsys.readouterr().err
 
 

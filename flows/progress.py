@@ -7,7 +7,7 @@ from functools import partial
 from rich.console import Console
 
 from vectorduel.engine.running import memory_for_steps
-from vectorduel.flows.display import say, showing_outlook
+from vectorduel.flows.display import progress_line, say
 from vectorduel.selection.search.exhaustive import all_trials
 from vectorduel.selection.search.forecast import in_words
 from vectorduel.selection.search.plan import Plan
@@ -29,8 +29,8 @@ def estimate(plan: Plan) -> str:
 
 
 @contextmanager
-def watching(plan: Plan) -> Iterator[None]:
-    """For the block that runs the plan."""
+def reporting_progress(plan: Plan) -> Iterator[None]:
+    """Show the time left and the leader while the block runs the plan, and the leaderboard after Ctrl-C."""
     progress = Progress(plan)
     progress.update()
     if plan.config.budget is None and progress.seconds_left() > LONG_SECONDS:
@@ -39,7 +39,7 @@ def watching(plan: Plan) -> Iterator[None]:
             "yellow",
         )
     try:
-        with showing_outlook(partial(_outlook, plan, progress)):
+        with progress_line(partial(_time_left, plan, progress)):
             yield
     except KeyboardInterrupt:
         _show_so_far(plan)
@@ -53,7 +53,7 @@ def _length(plan: Plan, progress: Progress) -> str:
     return f"roughly {in_words(seconds)} {where}{', less what the race saves' * plan.config.races}"
 
 
-def _outlook(plan: Plan, progress: Progress) -> str:
+def _time_left(plan: Plan, progress: Progress) -> str:
     progress.update()
     left = in_words(progress.seconds_left())
     line = (
