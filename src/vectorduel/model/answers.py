@@ -29,7 +29,7 @@ class AnswerOptions:
 
 
 @dataclass(frozen=True)
-class Predictions:
+class Answers:
     """A model's labels, confidence and probabilities for some rows."""
 
     target: Target

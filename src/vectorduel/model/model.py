@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from vectorduel.model.answers import Predictions, AnswerOptions, check_kept
+from vectorduel.model.answers import AnswerOptions, Answers, check_kept
 from vectorduel.model.explanations import Explanation, explain
 from vectorduel.model.familiarity import Familiarity, row_texts
 from vectorduel.model.scorer import Scorer
@@ -135,10 +135,10 @@ class Model:
         """The margins or log-probabilities that it decides on, with columns in the order of ``classes_``."""
         return self.calibration.margins(self.scorer.scores(self.inputs.select(X)))
 
-    def _predictions(self, X: Any, options: AnswerOptions) -> Predictions:
+    def _predictions(self, X: Any, options: AnswerOptions) -> Answers:
         cells, calibration = self.inputs.select(X), self.calibration
         raw, blank = self.scorer.read(cells)
-        return Predictions(
+        return Answers(
             self.target,
             self.target.decide(calibration.margins(raw)),
             calibration.confidence(raw, blank),

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from vectorduel.features.matrix import Features, unit_rows, unit_sparse_rows
 from vectorduel.features.representation import Representation
-from vectorduel.features.text.counts import CharNgrams, Counts
+from vectorduel.features.text.counts import CharNgrams, TermCounts
 from vectorduel.features.text.documents import Analysis, Documents
 from vectorduel.features.text.tokenizer import Tokens
 from vectorduel.features.text.vocabulary import Vocabulary
@@ -91,6 +91,6 @@ class Projected(Representation):
         return self.terms.words(limit)
 
 
-def count_terms(documents: Documents, analysis: Analysis[Any]) -> Counts:
+def count_terms(documents: Documents, analysis: Analysis[Any]) -> TermCounts:
     result = documents.analysed(analysis)
-    return Counts(result.counts(), result.words) if isinstance(result, Tokens) else result
+    return TermCounts(result.counts(), result.words) if isinstance(result, Tokens) else result

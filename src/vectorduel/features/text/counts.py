@@ -11,14 +11,14 @@ from vectorduel.features.text.tokenizer import Tokenizer, Tokens
 
 
 @dataclass(frozen=True)
-class Counts:
+class TermCounts:
     """A float32 document-term matrix and its sorted terms. As in ``Tokens``, a fold keeps unused terms."""
 
     matrix: sparse.csr_array
     terms: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray) -> "Counts":
-        return Counts(self.matrix[rows], self.terms)
+    def __getitem__(self, rows: np.ndarray) -> "TermCounts":
+        return TermCounts(self.matrix[rows], self.terms)
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class WordNgrams:
     tokenizer: Tokenizer
     longest: int
 
-    def __call__(self, texts: Sequence[str]) -> Counts:
+    def __call__(self, texts: Sequence[str]) -> TermCounts:
         runs = Tokens.of(map(self._runs, self.tokenizer(texts).lists()))
-        return Counts(runs.counts(), runs.words)
+        return TermCounts(runs.counts(), runs.words)
 
     def _runs(self, words: list[str]) -> list[str]:
         runs = list(words)
@@ -49,13 +49,13 @@ class CharNgrams:
     lowercase: bool
     longest: int
 
-    def __call__(self, texts: Sequence[str]) -> Counts:
+    def __call__(self, texts: Sequence[str]) -> TermCounts:
         cased = map(str.lower, texts) if self.lowercase else texts
         words = Tokens.of(unicodedata.normalize("NFC", text).split() for text in cased)
         by_word = Tokens.of(map(self._runs, words.words))
         matrix = words.counts() @ by_word.counts()
         matrix.sort_indices()
-        return Counts(matrix, by_word.words)
+        return TermCounts(matrix, by_word.words)
 
     def _runs(self, word: str) -> list[str]:
         padded = f" {word} "
