@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from vectorduel.features.matrix import Features
 
-Weights = np.ndarray | sparse.sparray
+Weights: TypeAlias = np.ndarray | sparse.sparray
 
 LEAST_PROBABILITY = 1e-7
 SURE = 3.0

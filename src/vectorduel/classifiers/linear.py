@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from vectorduel.features.matrix import Features
 
 MOST_AT_ONCE = 2**23  # Weights, or pairs of row and class, in the problems that are solved together.
 
-Matrix = Features | ArrayLike | sparse.sparray | sparse.spmatrix
+Matrix: TypeAlias = Features | ArrayLike | sparse.sparray | sparse.spmatrix
 
 Solve = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From the numbers of some binary problems to their weights (problems x columns) and intercepts."""

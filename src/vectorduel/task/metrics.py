@@ -38,7 +38,8 @@ class Scale:
 
     def improved(self, score: Scores, by: float | Scores) -> Scores:
         """The score after a gain, or after a loss if ``by`` is negative. It stays within the range."""
-        return np.clip(score + self.sign * by, *sorted((self.worst, self.best)))
+        least, most = sorted((self.worst, self.best))
+        return np.clip(score + self.sign * by, least, most)
 
     def show(self, score: float) -> str:
         return f"{100 * score:.1f}%" if self.percent else f"{score:.3f}"
