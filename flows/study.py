@@ -10,7 +10,7 @@ from vectorduel.flows.display import say, step_progress
 from vectorduel.flows.runner import runner_on
 from vectorduel.studies.lab import Lab
 from vectorduel.studies.page import publish
-from vectorduel.studies.request import Request
+from vectorduel.studies.request import StudyRun
 from vectorduel.tracking.runs import tracked_comparison
 
 
@@ -35,7 +35,7 @@ def study_flow(
         store: The cache of steps: a folder or an fsspec URL.
         dask: A Dask scheduler's address, or "local".
     """
-    request = Request.checked(study, folder, short, config, out)
+    request = StudyRun.checked(study, folder, short, config, out)
     with (
         tracked_comparison(f"study {study}", request.study.model_dump(mode="json")) as run,
         tempfile.TemporaryDirectory() as scratch,

@@ -9,8 +9,13 @@ import pytest
 import yaml
 from sklearn import metrics
 
-from vectorduel.report.diagram import critical_difference
-from vectorduel.report.figures import FALSE_ALARMS, mean_roc, score_against_concepts, score_against_cost
+from vectorduel.report.figures import (
+    FALSE_ALARMS,
+    critical_difference,
+    mean_roc,
+    score_against_concepts,
+    score_against_cost,
+)
 from vectorduel.report.folder import write_results, write_summary
 from vectorduel.report.leaderboard import leaderboard_rows
 from vectorduel.report.predictions import confused_pairs, confusion, per_class, predictions

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from vectorduel.studies.lab import Lab
-from vectorduel.studies.request import Request
+from vectorduel.studies.request import StudyRun
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +25,7 @@ def carry_out():
 
     def run(name, folder, settings, data=None, short=False, lab=None):
         (folder / "config.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
-        request = Request.checked(name, data, short, str(folder / "config.yaml"), str(folder / "out"))
+        request = StudyRun.checked(name, data, short, str(folder / "config.yaml"), str(folder / "out"))
         request.write(lab or Lab(store=str(folder / "store")), request.out)
         return request.out
 

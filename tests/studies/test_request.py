@@ -6,7 +6,7 @@ from vectorduel.selection.config import load_config
 from vectorduel.selection.recipes.grid import make_recipes
 from vectorduel.studies.config import load_study
 from vectorduel.studies.page import publish
-from vectorduel.studies.request import Request
+from vectorduel.studies.request import StudyRun
 from vectorduel.utils.errors import InputError
 
 
@@ -50,7 +50,7 @@ def test_a_config_changes_only_its_keys():
 def test_a_bad_request_is_refused_and_leaves_nothing(name, folder, config, message):
     Path("c.yaml").write_text(config)
     with pytest.raises(InputError, match=message):
-        Request.checked(name, folder, False, "c.yaml", None)
+        StudyRun.checked(name, folder, False, "c.yaml", None)
     assert not Path("results").exists()
 
 
@@ -59,9 +59,9 @@ def test_results_replace_an_earlier_studys_and_nobody_elses():
         Path(name).parent.mkdir()
         Path(name).write_text(name)
     with pytest.raises(InputError, match="did not put there"):
-        Request.checked("vlac", None, True, None, "first")
-    out = Request.checked("vlac", None, True, None, None).out
+        StudyRun.checked("vlac", None, True, None, "first")
+    out = StudyRun.checked("vlac", None, True, None, None).out
     publish(Path("first"), out)
     (out / "notes.txt").write_text("mine")
-    publish(Path("second"), Request.checked("vlac", None, True, None, None).out)
+    publish(Path("second"), StudyRun.checked("vlac", None, True, None, None).out)
     assert sorted(path.name for path in out.glob("*.*")) == [".study", "new.csv", "notes.txt"]

@@ -16,7 +16,7 @@ from vectorduel.data.readers.objects import is_column, with_labels
 from vectorduel.data.readers.sources import Source
 from vectorduel.engine.running import Runner, run_on_threads
 from vectorduel.model.model import Model
-from vectorduel.monitoring.baseline import remember
+from vectorduel.monitoring.baseline import with_baseline
 from vectorduel.selection.config import Config, load_config
 from vectorduel.selection.search.curves import learning_curves
 from vectorduel.selection.search.exhaustive import exhaustive
@@ -157,7 +157,7 @@ def model_of(plan: Plan, pairing: Pairing, trial: Trial, promise: Estimate | Non
     target = plan.problem.target
     calibration = target.calibrate(pairing.raw_scores, plan.problem.y, plan.config.metric)
     model = Model(pairing.candidate, pairing.classifier, target, plan.scorer(trial), calibration)
-    return remember(model, plan.problem, pairing.raw_scores, plan.config.metric, promise)
+    return with_baseline(model, plan.problem, pairing.raw_scores, plan.config.metric, promise)
 
 
 def _worth_a_curve(verdict: Verdict, chosen: Pairing) -> list[str]:

@@ -18,7 +18,7 @@ from vectorduel.model.familiarity import READ_CHARACTERS, row_texts
 from vectorduel.model.model import Model
 from vectorduel.monitoring.labelled import LabelReader, label_column
 from vectorduel.monitoring.overlap import Keys
-from vectorduel.monitoring.reservoir import Lowest, objects
+from vectorduel.monitoring.reservoir import Reservoir, objects
 from vectorduel.monitoring.suggesting import POOL, sureness, varied
 from vectorduel.utils.errors import InputError
 
@@ -46,7 +46,7 @@ def suggest(
     """
     settings = SuggestOptions.of(options, {"count": count})
     count, label = settings.count, settings.label
-    pool, labels = Lowest(POOL * count, distinct=True), None
+    pool, labels = Reservoir(POOL * count, distinct=True), None
     rows = trained_on = labelled = 0
     for batch in read_whole_batches(data, wanted_columns(model.inputs, settings), settings.encoding):
         if labels is None:

@@ -30,9 +30,9 @@ def study(
     from vectorduel.flows.server import prefect_server
 
     with status("Loading"):
-        from vectorduel.studies.request import Request
+        from vectorduel.studies.request import StudyRun
 
-    Request.checked(name, folder, short, config, out)  # Refuse bad input before a server starts.
+    StudyRun.checked(name, folder, short, config, out)  # Refuse bad input before a server starts.
     with prefect_server():
         with status("Loading Prefect and MLflow"):
             from vectorduel.flows.launch import run_flow

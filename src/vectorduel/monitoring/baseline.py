@@ -1,4 +1,4 @@
-"""What a new model is given to remember: its familiarity, and its record."""
+"""The baseline that monitoring compares with: a new model's familiarity, and its training record."""
 
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
@@ -32,7 +32,9 @@ class _Texts:
 _by_problem: WeakKeyDictionary[Problem, _Texts] = WeakKeyDictionary()
 
 
-def remember(model: Model, problem: Problem, raw: np.ndarray, metric: str, promise: Estimate | None) -> Model:
+def with_baseline(
+    model: Model, problem: Problem, raw: np.ndarray, metric: str, promise: Estimate | None
+) -> Model:
     """``raw`` has the head's out-of-fold scores for each row of the corpus, and NaN where there are none."""
     if problem not in _by_problem:
         _by_problem[problem] = _read(problem)

@@ -17,7 +17,7 @@ from vectorduel.monitoring import drift, tally
 from vectorduel.monitoring.evaluation import Findings, Promise
 from vectorduel.monitoring.labelled import LabelReader, columns_of_classes, label_column
 from vectorduel.monitoring.overlap import Keys
-from vectorduel.monitoring.reservoir import Lowest, objects
+from vectorduel.monitoring.reservoir import Reservoir, objects
 from vectorduel.monitoring.tally import Labels, Reliability, Tally, answers_of
 from vectorduel.selection.verdict.choice import Estimate
 from vectorduel.task.inputs import Cells
@@ -55,8 +55,8 @@ class Evaluator:
             Tally(model.target),
             Tally(((rival and rival.model) or model).target),
         )
-        self._reliability, self._mistakes = Reliability(), Lowest(MOST_MISTAKES)
-        self._fresh = Lowest(drift.SAMPLE, distinct=True)
+        self._reliability, self._mistakes = Reliability(), Reservoir(MOST_MISTAKES)
+        self._fresh = Reservoir(drift.SAMPLE, distinct=True)
         self._has_labels = False
 
     def add(self, batch: Batch, rivals_cells: Cells | None = None) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-class Lowest:
+class Reservoir:
     """The ``size`` rows with the lowest keys so far, in that order. Under a hash, they are a fair sample.
 
     A column is read as ``rows["name"]``. With ``distinct``, the first row of a key stands for all.

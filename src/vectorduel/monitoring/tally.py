@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 
 from vectorduel.model.model import Model
 from vectorduel.monitoring.overlap import Keys
-from vectorduel.monitoring.reservoir import Lowest, objects
+from vectorduel.monitoring.reservoir import Reservoir, objects
 from vectorduel.selection.statistics.evidence import ALPHA, Evidence
 from vectorduel.selection.verdict.choice import Estimate
 from vectorduel.task.metrics import Counts
@@ -56,7 +56,7 @@ class Tally:
         self.actual: Counter[str] = Counter()
         self.given: Counter[str] = Counter()
         self._hits: Counter[str] = Counter()
-        self._sample, self._has_margins = Lowest(SAMPLE), True
+        self._sample, self._has_margins = Reservoir(SAMPLE), True
 
     def add(
         self, keys: Keys, labels: Sequence[Labels], answers: Sequence[Labels], margins: np.ndarray | None

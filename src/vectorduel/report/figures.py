@@ -1,4 +1,4 @@
-"""The figures of one comparison.
+"""The figures of a comparison, and the critical-difference diagram of several.
 
 Each is drawn at the width of a phone, so that a page only ever enlarges its text. Names are long, so a line's
 ``label`` is left for the page to set as a legend.
@@ -13,9 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from vectorduel.report.canvas import BLUE, GREEN, GREY, INK, MUTED, SERIES, canvas
+from vectorduel.report.canvas import BLUE, GREEN, GREY, INK, MUTED, SERIES, canvas, shorten
 from vectorduel.report.leaderboard import Row
 from vectorduel.selection.statistics.curve import Curve
+from vectorduel.selection.statistics.ranking import Ranking
 from vectorduel.selection.verdict.answers import Predictions
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
 from vectorduel.selection.verdict.formatting import amount
@@ -44,7 +45,7 @@ def legend(figure: Figure) -> list[tuple[str, str]]:
 
 
 def score_against_cost(rows: Sequence[Row], metric: str, costs: Sequence[float], label: str) -> Figure:
-    """Markers hold their rank. A line gives the best score that each cost can buy."""
+    """Plot each pairing's score against its cost, with a line through the best at each cost."""
     order = np.argsort([-row.comparable for row in rows], kind="stable")
     rows = [rows[at] for at in order]
     x, y = np.maximum(np.array(costs), 1e-4)[order], np.array([100 * row.comparable for row in rows])
@@ -99,7 +100,7 @@ def score_against_concepts(rows: Sequence[Row], metric: str) -> Figure | None:
 
 
 def roc_curves(comparison: Comparison, rows: Sequence[Row]) -> Figure:
-    """The recommended entry, and the best classifier of each of the leading candidates."""
+    """Plot the ROC curves of the recommended pairing and of the leading candidates."""
     leaders: dict[str, Row] = {}
     for row in sorted(rows, key=lambda row: not row.recommended):
         leaders.setdefault(row.entry.candidate, row)
@@ -128,7 +129,7 @@ def mean_roc(comparison: Comparison, entry: Pairing) -> np.ndarray:
 
 
 def precision_against_coverage(answers: Mapping[str, Predictions]) -> Figure:
-    """A line for each named set of answers."""
+    """Plot precision against coverage, a line for each named set of answers."""
     with plot("texts that the model decides, surest first, %", "right among those, %") as axes:
         lowest = 99.0
         for (name, own), colour in zip(answers.items(), (GREEN, SERIES[1]), strict=False):
@@ -145,7 +146,7 @@ def precision_against_coverage(answers: Mapping[str, Predictions]) -> Figure:
 
 
 def learning_curves(curves: Sequence[Curve], metric: str) -> Figure:
-    """Each goes on, dashed, to its forecast for twice the labels. The first also shows its range."""
+    """Plot the learning curves, each continued by a dashed line to its forecast for twice the labels."""
     with plot("texts to learn from", f"{metric}, %", "log") as axes:
         ticks = {round(rows) for rows in curves[0].rows}
         for curve, colour in zip(curves, SERIES, strict=False):
@@ -182,9 +183,48 @@ def _with_room(axes: Axes, x: np.ndarray, y: np.ndarray, order: Sequence[int]) -
 
 
 def _spaced(counts: Sequence[int]) -> list[int]:
-    """Those of the sorted counts whose labels fit on a logarithmic axis."""
+    """The sorted counts whose labels fit on a logarithmic axis."""
     least, kept = (counts[-1] / counts[0]) ** (1 / 8), [counts[0]]
     for count in counts[1:]:
         if count >= least * kept[-1]:
             kept.append(count)
     return kept
+
+
+def critical_difference(ranking: Ranking) -> Figure:
+    """Methods on an axis of mean rank. A bar joins those that Nemenyi's test cannot tell apart."""
+    ranks, names = ranking.summary["mean_rank"].to_numpy(), ranking.summary.index
+    count, reach = len(ranks), ranking.critical_difference
+    last = np.searchsorted(ranks, ranks + reach, side="right") - 1
+    bars = [(at, end) for at, end in enumerate(last) if end > at and (at == 0 or end > last[at - 1])]
+    left, top = (count + 1) // 2, 1 + 0.4 * len(bars)
+    depth, worst = top + left, max(count, 2)
+    overhang, height = 0.03 * (worst - 1), 0.22 * depth + 0.8
+
+    with canvas(11, height) as figure:
+        axes = figure.add_axes((0.29, 0, 0.42, 1 - 0.8 / height), xlim=(1, worst), ylim=(depth, 0))
+        axes.grid(False)
+        axes.patch.set_visible(False)
+        axes.spines[["left", "bottom"]].set_visible(False)
+        axes.spines["top"].set_visible(True)
+        axes.set_yticks([])
+        axes.set_xticks(
+            sorted({1, *(t for t in MaxNLocator(integer=True).tick_values(1, worst) if 1 < t <= worst)})
+        )
+        axes.xaxis.tick_top()
+        axes.set_title(f"mean rank (critical difference {reach:.2f})", color=MUTED, size=9)
+        for at, (name, rank) in enumerate(zip(names, ranks, strict=True)):
+            side, y = (-1, top + at) if at < left else (1, top + count - 1 - at)
+            x = 1 - overhang if side < 0 else worst + overhang
+            axes.plot([rank, rank, x], [0, y, y], color=MUTED, linewidth=0.7, clip_on=False)
+            label = (
+                f"{shorten(str(name), 46)}  {rank:.2f}"
+                if side < 0
+                else f"{rank:.2f}  {shorten(str(name), 46)}"
+            )
+            axes.text(
+                x + side * overhang / 2, y, label, ha="right" if side < 0 else "left", va="center", color=INK
+            )
+        for level, (first, end) in enumerate(bars):
+            axes.plot(ranks[[first, end]], [0.6 + 0.4 * level] * 2, color=BLUE, linewidth=3, clip_on=False)
+    return figure

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from vectorduel import __version__
 from vectorduel.report import figures
 from vectorduel.report.canvas import inline
-from vectorduel.report.diagram import critical_difference
+from vectorduel.report.figures import critical_difference
 from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.report.predictions import confused_pairs, confusion, mistakes, per_class
 from vectorduel.report.summary import Summary

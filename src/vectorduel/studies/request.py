@@ -1,7 +1,8 @@
-"""A study that has been asked for: checked first, then run and written up."""
+"""Check the arguments of a study, run it, and write its report."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -17,16 +18,16 @@ from vectorduel.utils.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class StudyRun:
+    """A study with its settings, its data sets and its results folder."""
+
     name: str
     study: Study
     catalog: pd.DataFrame | None
     out: Path
 
     @classmethod
-    def checked(
-        cls, name: str, folder: str | None, short: bool, config: str | None, out: str | None
-    ) -> "Request":
+    def checked(cls, name: str, folder: str | None, short: bool, config: str | None, out: str | None) -> Self:
         study = load_study(name, short, config)
         if isinstance(study, VlacStudy) and folder is not None:
             raise InputError("The vlac study takes no folder. Name other data sets in a --config file.")

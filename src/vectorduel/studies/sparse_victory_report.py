@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from vectorduel.report.diagram import critical_difference
+from vectorduel.report.figures import critical_difference
 from vectorduel.selection.statistics.ranking import rank_across
 from vectorduel.selection.verdict.formatting import p_value
 from vectorduel.studies import sparse_victory_figures as figures
