@@ -1,12 +1,16 @@
 """One way to fit any classifier, ours or a user's, on a ``Features``, and to make a model's head of it."""
 
 import threading
+from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import ComplementNB
+from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
@@ -15,6 +19,13 @@ from vectorduel.classifiers.estimators import FittedClassifier, one_openmp_threa
 from vectorduel.classifiers.heads import SURE, Head, Linear, PerLabel
 from vectorduel.classifiers.linear import LinearClassifier
 from vectorduel.classifiers.logistic import Logistic
+from vectorduel.classifiers.own import (
+    THRESHOLDED,
+    for_one_label,
+    is_stock,
+    with_codes,
+    with_own_rule,
+)
 from vectorduel.classifiers.ridge import Ridge
 from vectorduel.classifiers.svm import LinearSVM
 from vectorduel.features.matrix import Features
@@ -25,17 +36,25 @@ _liblinear = threading.Lock()
 
 
 def fit_head(
-    estimator: BaseEstimator, features: Features, y: np.ndarray, n_classes: int, *, balanced: bool
+    estimator: BaseEstimator, features: Features, y: np.ndarray, classes: Sequence[str], *, balanced: bool
 ) -> Head:
-    """Fit on class positions, or on a column of flags for each label, and keep what predicting needs."""
-    if y.ndim == 1 or isinstance(estimator, LinearClassifier):  # Ours solve all labels at once.
+    """Fit on positions in ``classes``, or on a column of flags for each, and keep what predicting needs."""
+    n_classes = len(classes)
+    is_ours = isinstance(estimator, LinearClassifier) and not isinstance(estimator.class_weight, dict)
+    if is_ours:  # These solve all labels at once.
         return as_head(fit_classifier(estimator, features, y, balanced=balanced), n_classes)
+    if y.ndim == 1:
+        estimator, codes = with_codes(estimator, classes, y)
+        head = as_head(fit_classifier(estimator, features, codes[y], balanced=balanced), n_classes)
+        position = {code: at for at, code in enumerate(codes.tolist())}
+        return replace(head, seen=np.array([position[code] for code in head.seen.tolist()]))
     heads: list[Head | float] = []
-    for flags in y.T:
+    for label, flags in zip(classes, y.T, strict=True):
         if flags.all() or not flags.any():
             heads.append(SURE if flags[0] else -SURE)
         else:
-            heads.append(fit_head(clone(estimator), features, flags.astype(int), 2, balanced=balanced))
+            binary = for_one_label(estimator, classes, label)
+            heads.append(as_head(fit_classifier(binary, features, flags.astype(int), balanced=balanced), 2))
     return PerLabel(n_classes, np.arange(n_classes), tuple(heads))
 
 
@@ -44,22 +63,42 @@ def fit_classifier(
 ) -> BaseEstimator:
     """Fit in place. ``balanced`` weights each class by the inverse of its size.
 
-    That goes through ``class_weight``, unless it is set already, or else through ``sample_weight``.
-    An estimator that takes neither, such as nearest neighbours, is fitted as it is.
+    Any estimator but ours gets copies of the features and of ``y``, which other trials read too.
     """
-    weights = {}
-    if balanced:
-        settings = estimator.get_params(deep=False)
-        if "class_weight" in settings:
-            estimator.set_params(class_weight=settings["class_weight"] or "balanced")
-        elif has_fit_parameter(estimator, "sample_weight"):
-            weights["sample_weight"] = compute_sample_weight("balanced", y)
+    parameter = _balance(estimator) if balanced else None
+    weights = {parameter: compute_sample_weight("balanced", y)} if parameter else {}
     liblinear = isinstance(estimator, LinearSVC) or getattr(estimator, "solver", None) == "liblinear"
     with _liblinear if liblinear else nullcontext(), one_openmp_thread():
-        estimator.fit(
-            features if isinstance(estimator, LinearClassifier) else features.matrix(), y, **weights
-        )
+        matrix = features if isinstance(estimator, LinearClassifier) else features.matrix(copy=True)
+        estimator.fit(matrix, y.copy(), **weights)
     return estimator
+
+
+def _balance(estimator: BaseEstimator) -> str | None:
+    """Set ``class_weight``, or else return the parameter of ``fit`` that takes the rows' weights.
+
+    A ``class_weight`` or a threshold that the user chose stands. So does an estimator that takes no weights,
+    such as nearest neighbours.
+    """
+    if isinstance(estimator, (FrozenEstimator, *THRESHOLDED)):
+        return None
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return (parameter := _balance(last)) and f"{name}__{parameter}"
+    settings = estimator.get_params(deep=False)
+    if "class_weight" in settings:
+        estimator.set_params(class_weight=settings["class_weight"] or "balanced")
+        return None
+    if any(key.endswith("class_weight") and value for key, value in estimator.get_params().items()):
+        return None
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    if is_stock(estimator):  # A search, one-against-rest or a vote.
+        inner = [settings.get("estimator"), *(member for _, member in settings.get("estimators", ()))]
+        for member in inner:
+            if isinstance(member, BaseEstimator):
+                _balance(member)
+    return None
 
 
 def as_head(estimator: BaseEstimator, n_classes: int) -> Head:
@@ -71,4 +110,4 @@ def as_head(estimator: BaseEstimator, n_classes: int) -> Head:
         return Linear.of(n_classes, estimator.classes_, scale * estimator.coef_, scale * estimator.intercept_)
     if type(estimator) is ComplementNB:
         return Linear.of_naive_bayes(n_classes, estimator.classes_, estimator.feature_log_prob_)
-    return FittedClassifier(n_classes, estimator.classes_, estimator)
+    return with_own_rule(FittedClassifier(n_classes, np.asarray(estimator.classes_), estimator))

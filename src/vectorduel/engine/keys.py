@@ -31,6 +31,8 @@ def describe(value: Any) -> str:
     if isinstance(value, Pretrained):
         return _code(type(value)) + value.folder.name
     if isinstance(value, BaseEstimator):
+        if type(value).__sklearn_clone__ is not BaseEstimator.__sklearn_clone__:
+            return uuid.uuid4().hex  # Its settings do not tell what a clone keeps, such as a frozen fit.
         return _code(type(value)) + describe(value.get_params(deep=False))
     if is_dataclass(value):
         return _code(type(value)) + describe({part.name: getattr(value, part.name) for part in fields(value)})

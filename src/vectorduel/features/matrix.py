@@ -41,8 +41,13 @@ class Features:
                 product += np.einsum("ij,kj->ik", part, np.ascontiguousarray(own.T))
         return product
 
-    def matrix(self) -> Any:
-        """One matrix that any scikit-learn estimator accepts: CSR if a part is CSR, else dense."""
+    def matrix(self, copy: bool = False) -> Any:
+        """One matrix that any scikit-learn estimator accepts: CSR if a part is CSR, else dense.
+
+        With ``copy`` it shares no memory with the parts, so an estimator may change it in place.
+        """
+        if copy and len(self.parts) == 1:
+            return Features((self.parts[0].copy(),)).matrix()
         if not any(sparse.issparse(part) and part.format == "csr" for part in self.parts):
             dense = [_dense(part) if sparse.issparse(part) else part for part in self.parts]
             return dense[0] if len(dense) == 1 else np.hstack(dense)

@@ -19,6 +19,10 @@ P = ParamSpec("P")
 
 _busy: set[int] = set()
 _local = threading.local()
+_turns = threading.Condition()
+_soloists: list[int] = []
+"""The threads that want the process to themselves, in the order in which they get it."""
+_PATIENCE_SECONDS = 30
 
 
 def cores() -> int:
@@ -31,11 +35,31 @@ def cores() -> int:
 @contextmanager
 def occupying_a_core() -> Iterator[None]:
     """Mark the calling thread as busy, so that other threads' kernels leave it a core."""
-    _busy.add(threading.get_ident())
+    with _turns:
+        _turns.wait_for(lambda: not _soloists)
+        _busy.add(threading.get_ident())
     try:
         yield
     finally:
-        _busy.discard(threading.get_ident())
+        with _turns:
+            _busy.discard(threading.get_ident())
+            _turns.notify_all()
+
+
+@contextmanager
+def with_no_other_step() -> Iterator[None]:
+    """Let running steps end, for up to half a minute, and start no other until the block is over."""
+    this = threading.get_ident()
+    with _turns:
+        _soloists.append(this)
+        _turns.notify_all()
+        _turns.wait_for(lambda: _soloists[0] == this and _busy <= set(_soloists), _PATIENCE_SECONDS)
+    try:
+        yield
+    finally:
+        with _turns:
+            _soloists.remove(this)
+            _turns.notify_all()
 
 
 @contextmanager
@@ -61,6 +85,19 @@ def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 def work_clock() -> float:
     """CPU seconds of this thread and of those that worked for it. Waiting for a core does not count."""
     return time.thread_time() + sum(_charges())
+
+
+def waiting_clock() -> float:
+    """Seconds in which this thread did not compute: it slept, or waited for a server or for other threads.
+
+    Linux tells how long the thread queued for a core, and that does not count.
+    """
+    try:
+        with open("/proc/thread-self/schedstat") as file:
+            queued = int(file.read().split()[1]) / 1e9
+    except OSError:
+        queued = 0.0
+    return time.perf_counter() - time.thread_time() - queued
 
 
 def charged_to_caller(function: Callable[P, R]) -> Callable[P, R]:

@@ -1,6 +1,7 @@
 """The concatenation of vectorizers, and the wrapper of a user's own transformer."""
 
 from collections.abc import Sequence
+from copy import copy
 from numbers import Real
 from typing import Any
 
@@ -75,4 +76,4 @@ class OwnTransformer(Vectorizer):
 
 
 def _fit(transformer: Any, documents: Documents, y: Any) -> FittedTransformer:
-    return FittedTransformer(clone(transformer).fit(list(documents), y))
+    return FittedTransformer(clone(transformer).fit(list(documents), copy(y)))

@@ -6,6 +6,7 @@ race that orders its candidates by them is the same on every machine.
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -18,11 +19,14 @@ from vectorduel.features.methods.on_embeddings import EmbeddingVectorizer
 from vectorduel.features.representation import Representation
 from vectorduel.features.rows import combine
 from vectorduel.features.text.documents import Documents
+from vectorduel.model.packing import Packed
 from vectorduel.task.inputs import Cells, Inputs
-from vectorduel.utils.threads import on_this_thread
+from vectorduel.utils.threads import on_this_thread, waiting_clock, with_no_other_step
 
 _LEAST_SECONDS = 0.02
 """Windows counts a thread's time in ticks of 15.6 ms, so a shorter run could seem to take none."""
+_MOST_WAITING = 0.5
+"""After waiting for so many seconds, work is not run again."""
 
 
 @dataclass(frozen=True)
@@ -110,14 +114,29 @@ def time_features(inputs: Inputs, representation: Representation, cells: Cells) 
 
     features([column[:1] for column in cells])  # Loads the model, and builds its indexes.
     made: list[Features] = []
-    return measured_cost(lambda: made.append(features(cells))), made[0]
+    return measured_cost(lambda: made.append(features(cells)), _holds_code(representation)), made[0]
 
 
-def measured_cost(work: Callable[[], object]) -> Cost:
-    """Time ``work`` on one core, as the mean of as many runs as it takes for the clock to tell."""
-    runs, start = 0, time.thread_time()
-    with on_this_thread():
-        while (elapsed := time.thread_time() - start) < _LEAST_SECONDS:
+def _holds_code(representation: Representation) -> bool:
+    """Whether a part of it is a user's own object, and not plain data."""
+    packed = Packed()
+    packed.add(representation, "representation")
+    return bool(packed.estimators)
+
+
+def measured_cost(work: Callable[[], object], may_wait: bool = False) -> Cost:
+    """Time ``work`` on one core, as the mean of as many runs as it takes for the clock to tell.
+
+    Work that ``may_wait``, as a user's own code may, is also timed by the wall clock. It then runs alone,
+    or its waits for Python's lock would count. Of its runs, the one that waited least is taken.
+    """
+    runs, waits = 0, []
+    with with_no_other_step() if may_wait else nullcontext(), on_this_thread():
+        start = time.thread_time()
+        while (elapsed := time.thread_time() - start) < _LEAST_SECONDS and sum(waits) < _MOST_WAITING:
+            before = waiting_clock() if may_wait else None
             work()
             runs += 1
-    return Cost(elapsed / runs)
+            if before is not None:
+                waits.append(max(waiting_clock() - before, 0))
+    return Cost(elapsed / runs, min(waits, default=0.0))

@@ -195,7 +195,8 @@ def _fit(
         return replace(fit, kept=None) if len(chosen.test) else fit
     of_features, timed = chosen.timing
     timed = with_columns(timed, others.columns, [column[: timed.shape[0]] for column in others.test])
-    latency_ms = 1000 * (of_features + measured_cost(lambda: head.scores(timed))).seconds / timed.shape[0]
+    of_head = measured_cost(lambda: head.scores(timed), may_wait=kind is None)
+    latency_ms = 1000 * (of_features + of_head).seconds / timed.shape[0]
     return replace(fit, latency_ms=latency_ms, size_mb=saved_size((chosen.representation, head)) / 1e6)
 
 

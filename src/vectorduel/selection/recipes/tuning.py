@@ -36,10 +36,18 @@ class Training:
         return variant, self.grid[best]
 
     def fit(self, features: Features, target: Target, y: np.ndarray, settings: Mapping[str, Any]) -> Head:
-        return self._head(clone(self.estimator).set_params(**settings), features, target, y)
+        return self._head(clone(self.estimator), settings, features, target, y)
 
-    def _head(self, estimator: BaseEstimator, features: Features, target: Target, y: np.ndarray) -> Head:
-        return fit_head(estimator, features, y, len(target.classes), balanced=self.balanced)
+    def _head(
+        self,
+        estimator: BaseEstimator,
+        settings: Mapping[str, Any],
+        features: Features,
+        target: Target,
+        y: np.ndarray,
+    ) -> Head:
+        estimator.set_params(**settings)  # A frozen one returns None, not itself.
+        return fit_head(estimator, features, y, target.classes, balanced=self.balanced)
 
     def _inner_scores(
         self, features: Features, target: Target, y: np.ndarray, inner: np.ndarray
@@ -52,7 +60,7 @@ class Training:
             if isinstance(estimator, LinearSVM):
                 estimator.set_params(warm_start=True)
             for number, settings in enumerate(self.grid):
-                head = self._head(estimator.set_params(**settings), on_train, target, y[train])
+                head = self._head(estimator, settings, on_train, target, y[train])
                 scores[number, test] = head.scores(on_test)
         assert self.metric
         margins = (target.margins_out_of_fold(raw, y, inner, self.metric) for raw in scores)
