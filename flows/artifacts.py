@@ -14,8 +14,9 @@ from vectorduel.utils.escaping import for_markdown
 def show_in_prefect(verdict: Verdict, run: TrackedRun, out: Path) -> None:
     """A browser opens no local file from a web page, so the report is given as a path."""
     served = "" if run.backend.is_server else ", while `vectorduel ui` is running"
+    logged = "It is also" if run.backend.takes_texts else "The scores are"
     places = (
         f"The report is {for_markdown(str(out.resolve() / 'report.html'))} on "
-        f"{for_markdown(socket.gethostname())}. It is also in [the run in MLflow]({run.url}){served}."
+        f"{for_markdown(socket.gethostname())}. {logged} in [the run in MLflow]({run.url}){served}."
     )
     create_markdown_artifact(f"{leaderboard_markdown(verdict)}\n\n{places}", key="leaderboard")

@@ -24,10 +24,11 @@ from vectorduel.report.folder import write_summary
 from vectorduel.report.terminal import print_results, print_summary
 from vectorduel.selection.config import Config
 from vectorduel.selection.search.plan import Plan
-from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.comparison import Pairing
+from vectorduel.selection.verdict.verdict import Verdict
 from vectorduel.tracking.registry import register
 from vectorduel.tracking.runs import TrackedRun, tracked_comparison
-from vectorduel.utils.errors import InputError
+from vectorduel.utils.errors import InputError, NoModel
 from vectorduel.utils.output import locked, replacing
 
 
@@ -87,25 +88,36 @@ def run_job(job: Job) -> None:
 
 def _carry_out(job: Job) -> None:
     job.prepare()
-    comparisons = {}
+    comparisons, without_model = {}, []
     with runner_on(job.dask) as runner:
         for out, plan in job.plans.items():
             try:
-                comparisons[out.name] = _compare(plan, runner, out, job.register, job.deadline(out))
+                verdict = _compare(plan, runner, out, job.register, job.deadline(out))
+                comparisons[out.name] = verdict.comparison
+                if verdict.recommended is None:
+                    without_model.append(plan.problem.corpus.name)
             except NothingRan as error:
                 if len(job.plans) == 1:
                     raise
                 say(str(error), "red")
     if len(comparisons) > 1:
-        with status("Ranking across the data sets"), locked(job.out), replacing(job.out) as new:
+        with (
+            status("Ranking across the data sets"),
+            replacing(job.out, overwrite=job.config.overwrite) as new,
+        ):
             write_summary(new, list(comparisons.values()), list(comparisons))
         print_summary(Console(), list(comparisons.values()))
         say(f"\nSummary  {job.out / 'summary.html'}")
     if missing := len(job.plans) - len(comparisons):
         raise InputError(f"No candidate ran on {missing} of the {len(job.plans)} data sets.")
+    if without_model:
+        raise NoModel(
+            f"No candidate meets the limits on {', '.join(without_model)}, so no model was saved"
+            f"{' or registered' if job.register else ''}. Any earlier model stays. Raise the limits."
+        )
 
 
-def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: float | None) -> Comparison:
+def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: float | None) -> Verdict:
     with ExitStack() as stack:
         with status("Opening MLflow"):
             run = stack.enter_context(tracked_comparison(plan.problem.corpus.name, plan.config.shareable()))
@@ -117,7 +129,7 @@ def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: 
             raise NothingRan.on(plan, result.failures)
         with locked(out):
             with status("Writing the results"):
-                result.save(out)
+                out = result.save(out, overwrite=plan.config.overwrite)
             with status("Logging to MLflow"):
                 run.log(verdict, _models_to_log(plan, runner, result), out)
         show_in_prefect(verdict, run, out)
@@ -126,9 +138,9 @@ def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: 
         if result.model:
             say(f"Model    {out / 'model'}")
         say(f"MLflow   {run.directions}")
-        if name is not None:
+        if name is not None and result.model:
             _register(name, run, result)
-    return verdict.comparison
+    return verdict
 
 
 def _announce(plan: Plan) -> None:
@@ -162,8 +174,7 @@ def _models_to_log(plan: Plan, runner: Runner, result: Result) -> Iterator[tuple
 
 
 def _register(name: str, run: TrackedRun, result: Result) -> None:
-    if result.model is None:
-        raise InputError("No candidate meets the limits, so nothing was registered. Raise them.")
+    assert result.model
     comparison = result.verdict.comparison
     held_out = comparison.corpus.take(comparison.problem.final.test.tolist())
     with status(f"Registering {name}"):

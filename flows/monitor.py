@@ -12,7 +12,9 @@ from prefect.states import Completed, State
 from vectorduel.api.evaluating import evaluate_into
 from vectorduel.api.options import EvaluateOptions
 from vectorduel.flows.form import parameters
+from vectorduel.flows.server import is_private
 from vectorduel.report.evaluation import as_markdown
+from vectorduel.tracking.backend import texts_are_wanted
 from vectorduel.tracking.registry import CHAMPION, check_model_name
 from vectorduel.utils.errors import InputError
 
@@ -25,6 +27,7 @@ def monitor_flow(
     retrain: bool = False,
     retrain_on: str | None = None,
     out: str = "evaluation",
+    overwrite: bool = False,
     **options: Any,
 ) -> State:
     """Evaluate a champion on a fresh file. The run ends as Dropped, Drifted or Completed.
@@ -35,11 +38,12 @@ def monitor_flow(
         retrain: Start the retrain deployment when labels show a drop.
         retrain_on: The labelled texts to retrain on, new ones included. Default: that deployment's data.
         out: The folder for the report.
+        overwrite: Replace files there that vectorduel did not write, or that were edited.
     """
     check_model_name(name)
     logger, source = get_run_logger(), f"models:/{name}@{CHAMPION}"
-    found, log = evaluate_into(Path(out), source, data, **options)
-    create_markdown_artifact(as_markdown(found), key="monitor")
+    found, log = evaluate_into(Path(out), source, data, overwrite, **options)
+    create_markdown_artifact(as_markdown(found, quote=is_private() or texts_are_wanted()), key="monitor")
     tell = logger.warning if found.dropped or found.drifted else logger.info
     for sentence in (*found.sentences, *found.notices):
         tell("%s", sentence)

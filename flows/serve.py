@@ -13,6 +13,10 @@ import sqlite3
 import threading
 import traceback
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp, Receive, Scope, Send
 
 _MEMORY = "file::memory:?cache=shared"
 
@@ -68,9 +72,25 @@ def _run(listener: socket.socket, lasting: bool) -> None:
     database = None if lasting else _database_in_memory()
     gc.freeze()
     gc.enable()
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    uvicorn.Server(uvicorn.Config(_for_own_origin(app), log_level="warning")).run([listener])
     if database:
         database.close()
+
+
+def _for_own_origin(app: "ASGIApp") -> "ASGIApp":
+    """Refuse the requests and web sockets of other sites' pages. CORS would only hide the answers."""
+
+    async def guarded(scope: "Scope", receive: "Receive", send: "Send") -> None:
+        headers = dict(scope.get("headers", ()))
+        if b"origin" not in headers or headers[b"origin"].partition(b"://")[2] == headers.get(b"host"):
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await send({"type": "http.response.start", "status": 403})
+            await send({"type": "http.response.body", "body": b"Requests from other sites are refused."})
+
+    return guarded
 
 
 def _database_in_memory() -> sqlite3.Connection:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import secrets
 import socket
 import sys
 import threading
@@ -14,9 +15,10 @@ from pathlib import Path
 from vectorduel.flows.display import loading
 from vectorduel.flows.serve import serve
 from vectorduel.utils.errors import Unavailable
-from vectorduel.utils.files import home
+from vectorduel.utils.files import home, make_state_folder
 
 _TERMINAL_LOG_LEVELS = ("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "PREFECT_INTERNAL_LOGGING_LEVEL")
+_MADE_KEY = f"vectorduel:{secrets.token_hex(16)}"
 _START_SECONDS = 600
 """A server that dies is noticed at once, so this only has to outlast a very busy machine."""
 
@@ -24,6 +26,8 @@ _START_SECONDS = 600
 @contextmanager
 def prefect_server(port: int = 0, *, lasting: bool = False) -> Iterator[str]:
     """Yield the address of the server in Prefect's settings, or else start one on loopback for the block.
+
+    A server that is started here always asks for a key: the one in Prefect's settings, or a random one.
 
     This returns while the server loads: enter it before the other heavy imports. A server that is not
     ``lasting`` keeps its runs in memory and has no UI and no background services. So it starts sooner,
@@ -39,6 +43,19 @@ def prefect_server(port: int = 0, *, lasting: bool = False) -> Iterator[str]:
 def is_private() -> bool:
     """Whether the server in use is one that ``prefect_server`` started."""
     return os.environ.get("PREFECT_HOME") == str(_folder())
+
+
+def made_key() -> str | None:
+    """The key of the server in use, if it was made for this process because the user has set none."""
+    return _MADE_KEY if os.environ.get("PREFECT_API_AUTH_STRING") == _MADE_KEY else None
+
+
+def _configured_key() -> str | None:
+    from prefect.settings import get_current_settings
+
+    settings = get_current_settings()
+    given = filter(None, (settings.server.api.auth_string, settings.api.auth_string))
+    return next(filter(None, (key.get_secret_value() for key in given)), None)
 
 
 def _configured_url() -> str | None:
@@ -58,7 +75,9 @@ def _configured_url() -> str | None:
 
 @contextmanager
 def _own_server(port: int, lasting: bool) -> Iterator[str]:
-    _folder().mkdir(parents=True, exist_ok=True)
+    from prefect.settings import get_current_settings
+
+    make_state_folder(_folder(), ours=True, private=True)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -66,10 +85,15 @@ def _own_server(port: int, lasting: bool) -> Iterator[str]:
         raise Unavailable(f"Cannot listen on port {port} ({cause}). Choose another with --port.") from error
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
     direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
+    key = _configured_key() or _MADE_KEY
     own = {
         "PREFECT_HOME": str(_folder()),
         "PREFECT_PROFILE": None,
         "PREFECT_API_URL": url,
+        "PREFECT_SERVER_API_AUTH_STRING": key,
+        "PREFECT_API_AUTH_STRING": key,
+        # Such a file names code to run, so it must not come from the project's folder.
+        "PREFECT_LOGGING_CONFIG_PATH": str(get_current_settings().logging.config_path),
         "no_proxy": direct,
     }
 

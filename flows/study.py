@@ -23,6 +23,7 @@ def study_flow(
     out: str | None = None,
     store: str | None = None,
     dask: str | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Reproduce a paper, and write its tables and figures.
 
@@ -34,8 +35,9 @@ def study_flow(
         out: The folder for the results. By default, one in results/.
         store: The cache of steps: a folder or an fsspec URL.
         dask: A Dask scheduler's address, or "local".
+        overwrite: Replace results that vectorduel did not write, or that were edited.
     """
-    request = StudyRun.checked(study, folder, short, config, out)
+    request = StudyRun.checked(study, folder, short, config, out, overwrite)
     with (
         tracked_comparison(f"study {study}", request.study.model_dump(mode="json")) as run,
         tempfile.TemporaryDirectory() as scratch,
@@ -43,7 +45,7 @@ def study_flow(
         with runner_on(dask) as runner:
             lab = Lab(runner, store, say)
             request.write(lab, Path(scratch))
-        publish(Path(scratch), request.out)
+        publish(Path(scratch), request.out, overwrite)
         say(f"Wrote {request.out}. Logging to MLflow...")
         run.log_files(Path(scratch))
         with step_progress(len(lab.comparisons)) as running:

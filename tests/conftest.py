@@ -1,5 +1,6 @@
 import csv
 import gc
+import os
 import random
 from collections import Counter
 from pathlib import Path
@@ -15,6 +16,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 gc.set_threshold(50_000)
+os.environ["VECTORDUEL_STORE_KEY"] = "for tests"  # Else one would be made in the developer's home.
 
 TOPICS = {
     "billing": "invoice refund charge payment card price receipt overcharged",

@@ -1,3 +1,6 @@
+import os
+import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -9,7 +12,7 @@ OUT = Path("results")
 
 
 def write(files):
-    with output.locked(OUT), output.replacing(OUT) as new:
+    with output.replacing(OUT) as new:
         for name, content in files.items():
             (new / name).parent.mkdir(exist_ok=True)
             (new / name).write_text(content)
@@ -17,7 +20,7 @@ def write(files):
 
 def contents():
     files = (path.relative_to(OUT) for path in OUT.rglob("*") if path.is_file())
-    return {path.as_posix(): (OUT / path).read_text() for path in files if path.name != "lock"}
+    return {path.as_posix(): (OUT / path).read_text() for path in files if path.as_posix()[0] != "."}
 
 
 FIRST = {"verdict.json": "1", "leaderboard.csv": "1", "model/MLmodel": "1"}
@@ -78,6 +81,40 @@ def test_a_failed_write_leaves_the_earlier_results():
 
 def test_somebody_elses_model_folder_is_refused():
     (OUT / "model").mkdir(parents=True)
-    with pytest.raises(InputError, match="did not put there"):
+    (OUT / "model/weights").write_text("mine")
+    with pytest.raises(InputError, match="did not put it there"):
         output.claim(OUT)
     assert [path.name for path in OUT.iterdir()] == ["model"]
+
+
+@pytest.mark.parametrize("renames", range(5))
+def test_after_a_kill_nothing_is_lost_and_the_next_run_needs_no_flag(renames, monkeypatch):
+    write(FIRST)
+    rename, done = Path.rename, []
+
+    def copied(source, target):
+        rename(source, target)
+        done.append(source)
+        if len(done) == renames + 1:
+            shutil.copytree(OUT, "as killed")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", copied)
+        write(dict.fromkeys(FIRST, "2"))
+    shutil.rmtree(OUT)
+    Path("as killed").rename(OUT)
+    with pytest.raises(OSError), output.replacing(OUT):
+        raise OSError("No space left on device")
+    assert contents() == FIRST
+    write(dict.fromkeys(FIRST, "3"))
+    assert set(contents().values()) == {"3"}
+
+
+def test_in_results_without_checksums_a_later_time_shows_an_edit():
+    for name in ("verdict.json", "likely_wrong.csv", ".vectorduel-results/lock"):
+        (OUT / name).parent.mkdir(exist_ok=True)
+        (OUT / name).write_text("1")
+    output.claim(OUT)
+    os.utime(OUT / "likely_wrong.csv", (time.time() + 60,) * 2)
+    with pytest.raises(InputError, match=r"likely_wrong\.csv would be replaced"):
+        output.claim(OUT)

@@ -1,6 +1,7 @@
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -126,3 +127,14 @@ def test_a_failed_refit_loses_the_run_only_if_it_is_the_recommended_models(
     broken.clear()  # Now all are.
     with pytest.raises(InputError, match="could not be fitted"):
         vectorduel(tickets_csv, *flags, "--store=another")
+
+
+def test_without_a_model_the_exit_code_is_3_and_the_earlier_one_stays(project, tickets_csv, monkeypatch):
+    from vectorduel import cli
+
+    Path("results/model").mkdir(parents=True)
+    monkeypatch.setattr(cli, "_leave", lambda code, message: sys.exit(code))
+    monkeypatch.setattr("sys.argv", ["vectorduel", "compare", str(tickets_csv), *TFIDF, "--max-size=1e-6"])
+    with pytest.raises(SystemExit, match="3"):
+        cli.main()
+    assert Path("results/model").is_dir() and Path("results/no-model/report.html").is_file()

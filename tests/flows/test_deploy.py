@@ -49,9 +49,12 @@ def test_a_real_server_and_worker_run_every_deployment(
     shutil.copy(tickets_csv, "tickets.csv")
     deploy = start("-m", "vectorduel", "deploy", "--port=0", PREFECT_WORKER_QUERY_SECONDS="1")
     url = deploy.wait_until(lambda: re.search(r"PREFECT_API_URL=(\S+)", deploy.output))[1]
-    assert httpx.post(f"{url}/flows/", json={"name": "from a web page"}, timeout=60).status_code == 403
+    key = re.search(r"PREFECT_API_AUTH_STRING=(\S+)", deploy.output)[1]
+    assert httpx.post(f"{url}/flows/", json={"name": "from a stranger"}, timeout=60).status_code in (401, 403)
+    assert httpx.get(f"{url}/csrf-token?client=a", timeout=60).status_code == 401
+    access = {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": key}
 
-    with SyncPrefectClient(url) as client:
+    with SyncPrefectClient(url, auth_string=key) as client:
         client._client.enable_csrf_support = True
 
         def trigger(name, /, state=None, **parameters):
@@ -63,7 +66,7 @@ def test_a_real_server_and_worker_run_every_deployment(
         def run(name, /, **parameters):
             """Start the process that the worker would, without the seconds of imports."""
             run_id = trigger(name, Pending(), **parameters)
-            output = start("-m", "prefect.engine", run_id, PREFECT_API_URL=url).finish()
+            output = start("-m", "prefect.engine", run_id, **access).finish()
             assert client.read_flow_run(run_id).state.is_completed(), output
 
         (schedule,) = client.read_deployment_by_name("retrain/retrain").schedules
@@ -85,7 +88,7 @@ def test_a_real_server_and_worker_run_every_deployment(
         deploy.wait_until(lambda: {task.task_key for task in client.read_task_runs()} == kinds, every=1)
 
         (command,) = re.findall("^prefect deployment run .*", GUIDE.read_text(), re.MULTILINE)
-        start("-m", *shlex.split(command), PREFECT_API_URL=url).finish()
+        start("-m", *shlex.split(command), **access).finish()
         assert set(pd.read_csv("results/leaderboard.csv")["candidate"]) == {"tfidf"}
 
         run("retrain", data="tickets.csv", name="tickets", config=settings | {"candidates": ["tfidf"]})
@@ -98,6 +101,7 @@ def test_a_real_server_and_worker_run_every_deployment(
 
     assert deploy.stop(signal.SIGINT)
     deploy.finish(130)
+    assert not any(key.encode() in path.read_bytes() for path in Path().rglob("*") if path.is_file())
 
 
 @pytest.mark.slow

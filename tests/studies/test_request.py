@@ -58,10 +58,33 @@ def test_results_replace_an_earlier_studys_and_nobody_elses():
     for name in ("first/old.csv", "second/new.csv"):
         Path(name).parent.mkdir()
         Path(name).write_text(name)
-    with pytest.raises(InputError, match="did not put there"):
+    with pytest.raises(InputError, match="did not put it there"):
         StudyRun.checked("vlac", None, True, None, "first")
     out = StudyRun.checked("vlac", None, True, None, None).out
     publish(Path("first"), out)
     (out / "notes.txt").write_text("mine")
     publish(Path("second"), StudyRun.checked("vlac", None, True, None, None).out)
-    assert sorted(path.name for path in out.glob("*.*")) == [".study", "new.csv", "notes.txt"]
+    assert sorted(path.name for path in out.glob("*.*")) == [
+        ".study",
+        ".vectorduel-results",
+        "new.csv",
+        "notes.txt",
+    ]
+    (out / "new.csv").write_text("edited")
+    with pytest.raises(InputError, match="--overwrite"):
+        StudyRun.checked("vlac", None, True, None, None)
+
+
+def test_a_full_disk_leaves_the_earlier_study_whole(monkeypatch):
+    Path("made").mkdir()
+    Path("made/a.csv").write_text("first")
+    publish(Path("made"), Path("out"))
+
+    def full(source, target):
+        Path(target).write_text("sec")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("shutil.copyfile", full)
+    with pytest.raises(OSError, match="No space"):
+        publish(Path("made"), Path("out"))
+    assert Path("out/a.csv").read_text() == "first" and "a.csv" in Path("out/.study").read_text()

@@ -94,7 +94,8 @@ def compare(
         **options,
     )
     plan = make_plan(config.read(corpus, test), config, own=own)
-    return run_plan(plan, deadline=config.budget and started + config.budget)
+    result = run_plan(plan, deadline=config.budget and started + config.budget)
+    return replace(result, overwrite=config.overwrite)
 
 
 def run_plan(

@@ -23,14 +23,12 @@ from vectorduel.task.inputs import Cells
 from vectorduel.task.problem import cells_of
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.escaping import in_a_frame
-from vectorduel.utils.files import atomic
 from vectorduel.utils.options import keywords
-from vectorduel.utils.output import claim
+from vectorduel.utils.output import EVALUATION, claim, replacing
 
 if TYPE_CHECKING:
     from vectorduel.utils.keywords import EvaluateKeywords
 
-_MARK, _REPORT = "evaluation.json", "report.html"
 _LABEL = "true label"
 
 
@@ -41,14 +39,14 @@ class Evaluation(Findings):
     ``metrics["macro_f1"].score``, ``against.difference`` and ``drift.alarm`` are the usual things to ask.
     """
 
-    def save(self, folder: str | Path = "evaluation") -> Path:
-        """Write report.html and evaluation.json, as the command does."""
+    def save(self, folder: str | Path = "evaluation", *, overwrite: bool = False) -> Path:
+        """Write report.html and evaluation.json, as the command does. An edited one needs ``overwrite``."""
         from vectorduel.report.evaluation import as_page  # Matplotlib is slow to import.
 
-        claim_folder(folder := Path(folder).expanduser())
-        for name, content in ((_MARK, self.as_json()), (_REPORT, as_page(self))):
-            with atomic(folder / name) as draft:
-                draft.write_text(content, encoding="utf-8", errors="replace")
+        folder = Path(folder).expanduser()
+        with replacing(folder, EVALUATION, overwrite) as new:
+            for name, content in zip(EVALUATION.names, (self.as_json(), as_page(self)), strict=True):
+                (new / name).write_text(content, encoding="utf-8", errors="replace")
         return folder
 
     def as_json(self) -> str:
@@ -103,7 +101,9 @@ def evaluate(
     return evaluate_loaded(model, name, data, against=against, **options)
 
 
-def evaluate_into(out: Path, source: str, data: str, **options: Any) -> tuple[Evaluation, Callable[[], str]]:
+def evaluate_into(
+    out: Path, source: str, data: str, overwrite: bool = False, **options: Any
+) -> tuple[Evaluation, Callable[[], str]]:
     """What the command and the flow do. ``options`` are those of ``evaluate_loaded``.
 
     It saves in ``out``. The function that it returns logs to MLflow, and says where. Call that after the
@@ -113,10 +113,10 @@ def evaluate_into(out: Path, source: str, data: str, **options: Any) -> tuple[Ev
 
     source = pinned(source)
     model = load_model(source)
-    claim_folder(out)
+    claim(out, EVALUATION, [data], overwrite)
     found = evaluate_loaded(model, source, data, **options)
-    found.save(out)
-    return found, partial(log_evaluation, found, model, [out / _MARK, out / _REPORT])
+    found.save(out, overwrite=overwrite)
+    return found, partial(log_evaluation, found, model, [out / name for name in EVALUATION.names])
 
 
 def evaluate_loaded(
@@ -147,11 +147,6 @@ def evaluate_loaded(
     assert evaluator  # The reader refuses data without rows.
     title = Path(data).name if isinstance(data, str | os.PathLike) else "the data"
     return Evaluation(**vars(evaluator.findings(name, title, batch.notices)))
-
-
-def claim_folder(folder: Path) -> None:
-    """Make sure that an evaluation can be saved there at no cost to anybody's files."""
-    claim(folder, _MARK, (_MARK, _REPORT))
 
 
 def _as_table(model: Model, cells: Cells, labels: Iterable[Any]) -> dict[str, list[Any]]:

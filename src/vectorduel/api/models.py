@@ -16,8 +16,8 @@ def load_model(source: str | Path, *, trusted: Collection[str] = ()) -> Model:
         A results folder, the model folder in it, or a URI such as ``models:/NAME@champion``.
         A damaged model is refused.
     trusted
-        The names of your own classes or functions that the model holds. Without them it is refused,
-        and the error lists them.
+        The names of your own classes or functions that the model holds, and ``flair`` for a Flair
+        checkpoint. Without them it is refused, and the error lists them.
 
     Examples
     --------

@@ -14,7 +14,7 @@ from vectorduel.data.batches import Wanted, read_batches
 from vectorduel.model.answers import check_kept
 from vectorduel.task.inputs import Inputs
 from vectorduel.utils.errors import InputError
-from vectorduel.utils.files import atomic
+from vectorduel.utils.output import claim_file, replacing_file
 from vectorduel.utils.spreadsheet import write_csv
 
 
@@ -23,6 +23,7 @@ def predict_file(
     data: str | Path,
     out: str | Path | None = None,
     *,
+    overwrite: bool = False,
     on_rows: Callable[[int], None] | None = None,
     **options: Any,
 ) -> int:
@@ -34,16 +35,13 @@ def predict_file(
     chosen = PredictOptions.of(options)
     keep = chosen.keep or []
     answers = chosen.model_dump(exclude={"keep", *InputOptions.model_fields}, exclude_unset=True)
-    if out is not None and Path(out).resolve() == Path(data).resolve():
-        raise InputError(f"The predictions would overwrite {data}. Choose another --out.")
-    if out is not None and Path(out).is_dir():
-        raise InputError(f"{out} is a folder. Give --out the name of a file.")
+    check_output(out, model, data, overwrite)
     loaded = load_model(model)
     wanted = wanted_columns(loaded.inputs, chosen)
     header = loaded.predict_table([], **answers)
     check_kept(keep, list(header))
     rows = 0
-    with output_file(out) as file:
+    with output_file(out, overwrite) as file:
         for cells in read_batches(
             data, [*wanted, *(Wanted("--keep", None, name) for name in keep)], chosen.encoding
         ):
@@ -77,8 +75,15 @@ def wanted_columns(inputs: Inputs, options: InputOptions) -> list[Wanted]:
     return wanted
 
 
+def check_output(out: str | Path | None, model: str | Path, data: str | Path, overwrite: bool) -> None:
+    """Refuse, before the work, an output file that would cost somebody their data or their model."""
+    if out is not None:
+        inner = Path(model).expanduser() / "model"  # A results folder may take other files.
+        claim_file(Path(out), [data, inner if inner.is_dir() else model], overwrite)
+
+
 @contextmanager
-def output_file(out: str | Path | None) -> Iterator[TextIO]:
+def output_file(out: str | Path | None, overwrite: bool = False) -> Iterator[TextIO]:
     """Standard output, or a file that appears only when it is whole."""
     if out is None:
         if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would double the \r, and use its own encoding.
@@ -88,5 +93,8 @@ def output_file(out: str | Path | None) -> Iterator[TextIO]:
         with open(out, "w", encoding="utf-8", newline="") as file:
             yield file
     else:
-        with atomic(Path(out).resolve()) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        with (
+            replacing_file(Path(out), overwrite) as draft,
+            draft.open("w", encoding="utf-8", newline="") as file,
+        ):
             yield file

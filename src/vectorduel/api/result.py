@@ -14,7 +14,7 @@ from vectorduel.selection.search.trials import Failure
 from vectorduel.selection.verdict.verdict import Verdict
 from vectorduel.task.audit import audit
 from vectorduel.utils.escaping import in_a_frame
-from vectorduel.utils.output import locked, replacing
+from vectorduel.utils.output import replacing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +27,8 @@ class Result:
     """The recommended model, fitted on all rows that are not held out. None if nothing is recommended."""
     tested: Model | None = None
     """The one that scored the held-out rows. It is ``model``, unless that learnt from them too."""
+    overwrite: bool = False
+    """The default of ``save``, as it was given to ``compare``."""
 
     @property
     def leaderboard(self) -> pd.DataFrame:
@@ -49,16 +51,20 @@ class Result:
         comparison = self.verdict.comparison
         return [*audit(comparison.corpus, comparison.n_folds).warnings, *comparison.notices]
 
-    def save(self, folder: str | Path = "results") -> Path:
+    def save(self, folder: str | Path = "results", *, overwrite: bool = False) -> Path:
         """Write the folder that the command writes: the report, the tables, the verdict and the model.
 
-        Earlier results there are replaced together, and other files are left alone.
+        Earlier results there are replaced together, and other files are left alone. If one of them was
+        edited, this is refused without ``overwrite``. Results without a model never replace a model:
+        they go to the sub-folder ``no-model``. The folder that was written is returned.
         """
         from vectorduel.report.folder import write_results  # Matplotlib and MLflow are slow to import.
         from vectorduel.tracking.models import save_model
 
         folder = Path(folder).expanduser()
-        with locked(folder), replacing(folder) as new:
+        if self.model is None and (folder / "model").exists():
+            folder /= "no-model"
+        with replacing(folder, overwrite=overwrite or self.overwrite) as new:
             if self.model:
                 save_model(self.model, new / "model")
             write_results(new, self.verdict, self._concepts)

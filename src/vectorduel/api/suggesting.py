@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -96,15 +95,6 @@ def suggest(
     table[_unused("prediction", table)] = target.as_cells(target.decide(model.calibration.margins(raw)))
     table[_unused("confidence", table)] = model.calibration.confidence(raw, pool["blank"][chosen]).round(4)
     return Suggestions(table, to_fill, notices)
-
-
-def check_output(out: Path, data: str | Path) -> None:
-    """Refuse, before the work, a place where the suggestions would cost somebody their labels."""
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give --out the name of a file.")
-    if out.is_file() and out.stat().st_size:
-        holds = "the texts" if out.resolve() == Path(data).resolve() else "labels"
-        raise InputError(f"{out} exists, and may hold {holds}. Move it, or choose another --out.")
 
 
 def _by_doubt_then_text(sure: np.ndarray, hashes: np.ndarray) -> np.ndarray:

@@ -8,18 +8,19 @@ import tempfile
 import threading
 from contextlib import suppress
 
-from vectorduel.utils.errors import InputError
+from vectorduel.utils.credentials import without_secrets
+from vectorduel.utils.errors import InputError, NoModel
 from vectorduel.utils.escaping import for_terminal
 
 
 def main() -> None:
-    """Exit with 2 for bad input, 1 for a fault of the system such as a full disk, and 130 for Ctrl-C."""
+    """Exit with 1 for a fault such as a full disk, 2 for bad input, 3 for no model, and 130 for Ctrl-C."""
     from vectorduel.cli.app import app
 
     try:
         app(prog_name="vectorduel")
     except InputError as error:
-        _leave(2, f"Error: {error}")
+        _leave(3 if isinstance(error, NoModel) else 2, f"Error: {error}")
     except BrokenPipeError:
         os._exit(141)
     except OSError as error:
@@ -44,7 +45,7 @@ def _on_a_full_disk() -> str | None:
 
 
 def _leave(code: int, message: str) -> None:
-    print(for_terminal(message), file=sys.stderr, flush=True)
+    print(for_terminal(without_secrets(message)), file=sys.stderr, flush=True)
     if any(not thread.daemon for thread in threading.enumerate() if thread is not threading.main_thread()):
         sys.stdout.flush()
         os._exit(code)  # Python would wait for the steps that are still running. The store is safe without.

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from vectorduel.cli.options import Overwrite
 from vectorduel.cli.stage import embed, tokenize
 from vectorduel.utils.errors import InputError, Unavailable, unknown
 from vectorduel.utils.files import atomic
@@ -26,6 +27,7 @@ def fetch(
         Path | None,
         typer.Option("--from", metavar="FOLDER", help="Read the source files here instead of downloading."),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write built-in data sets to data/NAME.csv."""
     from rich.console import Console
@@ -38,7 +40,7 @@ def fetch(
             raise unknown("data set", name, datasets.DATASETS)
     for name in names:
         with Console(stderr=True).status(f"Fetching {name}"):
-            path = datasets.fetch(name, Path("data"), source)
+            path = datasets.fetch(name, Path("data"), source, overwrite)
         print(f"{path}: {datasets.DATASETS[name].description}")
 
 

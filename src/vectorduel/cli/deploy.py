@@ -13,9 +13,11 @@ def deploy(
     """Start a Prefect server and a worker, and register the deployments of prefect.yaml.
 
     It runs until Ctrl-C or SIGTERM. If Prefect's settings name a server, that one is used instead.
+    The server asks for a password, which is shown at the start unless PREFECT_API_AUTH_STRING sets it.
     """
     from vectorduel.flows.display import say
-    from vectorduel.flows.server import prefect_server
+    from vectorduel.flows.server import made_key, prefect_server
+    from vectorduel.utils.credentials import without_secrets
 
     with prefect_server(port, lasting=True) as url:
         from vectorduel.flows.deploy import provide_definitions, register_deployments
@@ -26,9 +28,13 @@ def deploy(
         if renamed := [f"{name} is {new}" for name, new in registered.names.items() if new != name]:
             say(f"Another project uses the same names on this server, so here {', '.join(renamed)}.")
         compare = registered.names.get("compare", "compare")
+        url, key = without_secrets(url), made_key()
+        if key:
+            typer.echo(f"The password until this stops is {key}\n")
+        export = f"  export PREFECT_API_AUTH_STRING={key}\n" if key else ""
         typer.echo(
             f"Prefect is at {url.removesuffix('/api')}. Start a run there, or in another terminal:\n\n"
-            f"  export PREFECT_API_URL={url}\n"
+            f"  export PREFECT_API_URL={url}\n{export}"
             f"  prefect deployment run compare/{compare} --param 'data=[\"tickets.csv\"]' --watch\n"
         )
         work(registered.pool)

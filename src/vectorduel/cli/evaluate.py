@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from vectorduel.api.options import EvaluateOptions
-from vectorduel.cli.options import ModelArgument, flags
+from vectorduel.cli.options import ModelArgument, Overwrite, flags
 
 
 @flags(EvaluateOptions)
@@ -19,6 +19,7 @@ def evaluate(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for report.html and evaluation.json.")
     ] = Path("evaluation"),
+    overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
     """Say whether a model is still good: its score on new rows, and whether the texts have drifted."""
@@ -30,7 +31,7 @@ def evaluate(
     errors, out = Console(stderr=True), out.expanduser()
     with errors.status("Evaluating") as status:
         found, log = evaluate_into(
-            out, model, data, on_rows=lambda rows: status.update(f"Read {rows:,} rows"), **options
+            out, model, data, overwrite, on_rows=lambda rows: status.update(f"Read {rows:,} rows"), **options
         )
     if as_json:
         typer.echo(found.as_json(), nl=False)

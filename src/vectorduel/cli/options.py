@@ -20,6 +20,10 @@ def option(metavar: str, purpose: str, panel: str | None = None) -> Any:
 
 
 Dask = Annotated[str | None, option("ADDRESS", "A Dask scheduler, or `local` to start one here.")]
+Overwrite = Annotated[
+    bool,
+    typer.Option("--overwrite", help="Replace files that vectorduel did not write, or that were edited."),
+]
 ModelArgument = Annotated[
     str,
     typer.Argument(

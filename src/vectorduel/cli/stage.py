@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from vectorduel.cli.options import flags, option
+from vectorduel.cli.options import Overwrite, flags, option
 from vectorduel.data.options import READING, FileOptions
 from vectorduel.selection.config import load_config
 from vectorduel.utils.errors import InputError, unknown
-from vectorduel.utils.files import atomic
+from vectorduel.utils.output import claim_file, replacing_file
 
 ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Settings in YAML, as for compare.")]
 
@@ -24,6 +24,7 @@ def tokenize(
         typer.Option(metavar="DATA", help="The labelled data that you will compare. Its texts are left out."),
     ] = None,
     config: ConfigFile = None,
+    overwrite: Overwrite = False,
     text: Annotated[str | None, option("COLUMN", "The texts. Found if left out.", READING)] = None,
     **options: Any,
 ) -> None:
@@ -32,7 +33,7 @@ def tokenize(
 
     from vectorduel.data.batches import read_rows
 
-    _spare(out, data, without, config)
+    claim_file(out, [data, without, config], overwrite)
     settings = load_config(config)
     tokenizer = replace(settings.tokenizer.build(), stem=None)  # A vector file is searched for whole words.
 
@@ -44,7 +45,7 @@ def tokenize(
         corpus = settings.read(without)
         compared = set(lines([*corpus.texts, *(corpus.text_pairs or ())]))
     kept = found = 0
-    with atomic(out) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+    with replacing_file(out, overwrite) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         for rows in read_rows(data, text, FileOptions.of(options).encoding):
             batch = lines(list(chain.from_iterable([row] if isinstance(row, str) else row for row in rows)))
             new = [f"{line}\n" for line in batch if line not in compared]
@@ -67,6 +68,7 @@ def embed(
     ],
     trainer: Annotated[str, typer.Option(metavar="NAME", help="word2vec, glove or fasttext.")] = "word2vec",
     config: ConfigFile = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train word vectors, and save them for candidates such as vlac:FILE."""
     import numpy as np
@@ -77,7 +79,7 @@ def embed(
     from vectorduel.features.methods.names import Term
     from vectorduel.features.text.tokenizer import Tokens
 
-    _spare(out, tokens, config)
+    claim_file(out, [tokens, config], overwrite)
     settings, term = load_config(config), Term.parse(trainer)
     if term.name not in TRAINERS:
         raise unknown("trainer", term.name, TRAINERS)
@@ -88,7 +90,7 @@ def embed(
     except (FileNotFoundError, IsADirectoryError, UnicodeDecodeError):
         raise InputError(f"{tokens} is not a file of words. Make one: vectorduel data tokenize") from None
     words = documents.words[np.argsort(-np.bincount(documents.ids), kind="stable")]  # Commonest first.
-    with atomic(out) as draft:
+    with replacing_file(out, overwrite) as draft:
         draft.touch()  # A folder that cannot be written shows now, and not after the training.
         with Console(stderr=True).status(f"Training {term.name} on {len(documents.ids):,} tokens"):
             vectors = KeyedVectors(method.dim)
@@ -97,10 +99,3 @@ def embed(
             vectors.set_vecattr(word, "count", len(words) - rank)
         vectors.save_word2vec_format(str(draft), binary=".bin" in out.suffixes[-2:])
     print(f"{out}: {len(words):,} words in {method.dim} dimensions")
-
-
-def _spare(out: Path, *inputs: Path | str | None) -> None:
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give --out the name of a file.")
-    if any(out.resolve() == Path(source).expanduser().resolve() for source in inputs if source):
-        raise InputError(f"{out} is an input, and would be overwritten. Choose another --out.")

@@ -8,7 +8,7 @@ from vectorduel.cli.options import Dask, flags, option
 from vectorduel.selection.config import Config
 
 
-@flags(Config, "store")
+@flags(Config, "store", "overwrite")
 def study(
     name: Annotated[str, typer.Argument(metavar="NAME", help="vlac or sparse-victory.", show_default=False)],
     folder: Annotated[
@@ -32,7 +32,8 @@ def study(
     with status("Loading"):
         from vectorduel.studies.request import StudyRun
 
-    StudyRun.checked(name, folder, short, config, out)  # Refuse bad input before a server starts.
+    # Refuse bad input before a server starts.
+    StudyRun.checked(name, folder, short, config, out, options.get("overwrite", False))
     with prefect_server():
         with status("Loading Prefect and MLflow"):
             from vectorduel.flows.launch import run_flow

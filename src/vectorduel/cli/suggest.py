@@ -6,16 +6,15 @@ from typing import Annotated, Any
 import typer
 
 from vectorduel.api.options import SuggestOptions
-from vectorduel.cli.options import ModelArgument, flags, option
+from vectorduel.cli.options import ModelArgument, Overwrite, flags, option
 
 
 @flags(SuggestOptions)
 def suggest(
     model: ModelArgument,
     data: Annotated[str, typer.Argument(metavar="DATA", help="Texts. Rows that have a label are skipped.")],
-    out: Annotated[
-        Path | None, option("FILE", "The new CSV file to write. Default: standard output.")
-    ] = None,
+    out: Annotated[Path | None, option("FILE", "The CSV file to write. Default: standard output.")] = None,
+    overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
     """Choose the rows to label next: varied ones that the model is unsure of."""
@@ -23,17 +22,16 @@ def suggest(
 
     from vectorduel.api import suggesting
     from vectorduel.api.models import load_model
-    from vectorduel.api.predicting import output_file
+    from vectorduel.api.predicting import check_output, output_file
     from vectorduel.utils.escaping import for_terminal
     from vectorduel.utils.spreadsheet import write_csv
 
-    if out is not None:
-        suggesting.check_output(out, data)
+    check_output(out, model, data, overwrite)
     with Console(stderr=True).status("Choosing") as status:
         chosen = suggesting.suggest(
             load_model(model), data, on_rows=lambda rows: status.update(f"Read {rows:,} rows"), **options
         )
-    with output_file(out) as file:
+    with output_file(out, overwrite) as file:
         write_csv(chosen.table, file)
     for notice in chosen.notices:
         typer.echo(for_terminal(f"Note: {notice}"), err=True)

@@ -16,6 +16,7 @@ from pathlib import Path
 from vectorduel.data.readers.decoding import read_text
 from vectorduel.utils.errors import InputError, Unavailable, unknown
 from vectorduel.utils.files import atomic, download, home, sha256
+from vectorduel.utils.output import claim_file
 
 DATA = Path("data")
 
@@ -48,7 +49,9 @@ class Dataset:
     """The hash of the CSV file. None where the source is the user's own copy."""
 
 
-def fetch(name: str, folder: Path | str = DATA, source: Path | str | None = None) -> Path:
+def fetch(
+    name: str, folder: Path | str = DATA, source: Path | str | None = None, overwrite: bool = False
+) -> Path:
     """Write ``folder/<name>.csv``, unless it is already right. ``source`` stands in for a download."""
     if name not in DATASETS:
         raise unknown("data set", name, DATASETS)
@@ -61,6 +64,7 @@ def fetch(name: str, folder: Path | str = DATA, source: Path | str | None = None
     writer.writerows(dataset.rows(None if source is None else Path(source)))
     data = content.getvalue().encode()
     if not (target.is_file() and target.read_bytes() == data):
+        claim_file(target, overwrite=overwrite)
         with atomic(target) as draft:
             draft.write_bytes(data)
     return target
@@ -69,7 +73,7 @@ def fetch(name: str, folder: Path | str = DATA, source: Path | str | None = None
 def locate(name: str) -> Path:
     """A data set's file: the one in ``./data`` if it is there, else one that is fetched now."""
     own = DATA / f"{name}.csv"
-    return own if own.is_file() else fetch(name, home() / "data")
+    return own if own.is_file() else fetch(name, home() / "data", overwrite=True)
 
 
 def _local(folder: Path, name: str, expected: str | None = None) -> Path:

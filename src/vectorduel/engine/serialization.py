@@ -4,7 +4,9 @@ A pickle names pretrained vectors or an encoder by its content, never by its pat
 the files in a folder of their own, or unpacks them from an archive in the store.
 """
 
+import hmac
 import io
+import json
 import pickle
 import zipfile
 from collections.abc import Callable
@@ -15,7 +17,7 @@ import cloudpickle
 
 from vectorduel.features.embeddings.base import Pretrained
 from vectorduel.features.embeddings.folders import cached_text, is_built, root
-from vectorduel.utils.files import atomic
+from vectorduel.utils.files import atomic, sha256
 
 _folders: dict[str, Path] = {}
 """Folders by name. Some, such as those of a saved model, are not where conversions are kept."""
@@ -65,13 +67,22 @@ def _pretrained(kind: type, name: str, *settings: Any) -> Pretrained:
     raise pickle.UnpicklingError(f"{name} can be loaded only through a store.")
 
 
-def write_archive(folder: Path, file: IO[bytes]) -> None:
-    """A zip file, for its checksums. Weights hardly compress, so they are only stored."""
+def write_archive(folder: Path, file: IO[bytes], sign: Callable[[bytes], bytes]) -> None:
+    """Write a zip file, whose comment signs its files. Weights hardly compress, so they are only stored."""
     with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
         for path in sorted(folder.rglob("*")):
             archive.write(path, path.relative_to(folder))
+        archive.comment = sign(_checksums(folder)).hex().encode()
 
 
-def read_archive(file: IO[bytes], folder: Path) -> None:
+def read_archive(file: IO[bytes], folder: Path, sign: Callable[[bytes], bytes]) -> None:
+    """Unpack what ``write_archive`` wrote. The caller must delete ``folder`` after an error."""
     with zipfile.ZipFile(file) as archive:
         archive.extractall(folder)
+        if not hmac.compare_digest(archive.comment, sign(_checksums(folder)).hex().encode()):
+            raise zipfile.BadZipFile("the archive has been changed")
+
+
+def _checksums(folder: Path) -> bytes:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return json.dumps(sorted((path.relative_to(folder).as_posix(), sha256(path)) for path in files)).encode()

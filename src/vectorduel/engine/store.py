@@ -1,13 +1,13 @@
 """The content-addressed store of step results. All of it can be recomputed, so damage costs only time."""
 
+import hmac
 import re
 import threading
 import uuid
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any
 from zipfile import BadZipFile
@@ -17,12 +17,13 @@ from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 from vectorduel.engine import serialization as packing
+from vectorduel.utils.credentials import hide, reveal, signing_key, without_secrets
 from vectorduel.utils.errors import InputError
-from vectorduel.utils.escaping import without_password
 from vectorduel.utils.files import home, make_state_folder
 from vectorduel.utils.source import digest
 
-_HEADER = b"vectorduel store 2\n"
+_HEADER = b"vectorduel store 3\n"
+_HEAD_BYTES = len(_HEADER) + 32
 _NAME = re.compile(r"([a-z]+)-[0-9a-f]{32}(\.[0-9a-f]{8}\.draft)?")
 _BYTES_IN_MEMORY = 500_000_000
 
@@ -49,36 +50,45 @@ class StoredFile:
 
 
 class Store:
-    """One file a result, in a folder or at an fsspec URL. They are pickles: trust them as you do code.
+    """One file a result, in a folder or at an fsspec URL.
 
-    One that is ``between_hosts`` also takes the pretrained files that its results and parcels name.
+    Entries are pickles, which can run code. So each is signed (HMAC-SHA256), and only one that was signed
+    with this store's ``key`` is ever loaded. A store that is ``between_hosts`` also takes the pretrained
+    files that its results and parcels name.
     """
 
-    def __init__(self, location: str | None = None, between_hosts: bool = False) -> None:
+    def __init__(
+        self, location: str | None = None, between_hosts: bool = False, key: bytes | None = None
+    ) -> None:
+        self._is_default = not location
+        location = hide(location or str(home() / "store"))
         try:
-            self._files, self._root = url_to_fs(location or str(home() / "store"))
+            self._files, self._root = url_to_fs(reveal(location))
         except (ImportError, ValueError) as error:
             driver = " Run: pip install s3fs" if "s3fs" in str(error) else ""
-            raise InputError(f"Cannot use the store {location}: {error}.{driver}") from error
-        self.location: str = location if location and "://" in location else self._root
-        self._between_hosts = between_hosts
-        self._needs_ignoring = isinstance(self._files, LocalFileSystem) and location is not None
+            raise InputError(without_secrets(f"Cannot use the store {location}: {error}.{driver}")) from None
+        self.location: str = location if "://" in location else self._root
+        """The folder, or the URL without its secrets."""
+        self._between_hosts, self._signing_key = between_hosts, key or signing_key()
+        is_local = isinstance(self._files, LocalFileSystem)
+        self._bucket = None if is_local else self._root.partition("/")[0]
         self._recent: LRUCache[str, tuple[Record, int]] = LRUCache(_BYTES_IN_MEMORY, lambda item: item[1])
         self._lock, self._upload_lock = threading.Lock(), threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _on_a_worker, (self.location, self._between_hosts)
+        return _on_a_worker, (reveal(self.location), self._between_hosts, self._signing_key)
 
     def __repr__(self) -> str:
-        return f"Store({self._shown!r})"
+        return f"Store({self.location!r})"
 
     def __contains__(self, key: str) -> bool:
         with self._explained("read"):
+            self._check_bucket()
             self._files.invalidate_cache(self._root)
             return bool(self._files.exists(self._path(key)))
 
     def get(self, key: str) -> Record | None:
-        """None if it is missing, cut off, damaged or of another format."""
+        """Load an entry. None if it is missing, damaged, or not signed with this store's key."""
         with self._lock:
             if key in self._recent:
                 return self._recent[key][0]
@@ -87,15 +97,17 @@ class Store:
                 content = memoryview(self._files.cat_file(self._path(key)))
             except FileNotFoundError:
                 return None
-        payload = content[len(_HEADER) + 4 :]
-        if content[: len(_HEADER) + 4] != _head(payload):
+        payload = content[_HEAD_BYTES:]
+        if not hmac.compare_digest(content[:_HEAD_BYTES], _HEADER + self._sign(key, payload)):
+            with suppress(OSError):
+                self._files.rm_file(self._path(key))  # So that it no longer counts as done.
             return None
         return self._remember(key, self.unpack(payload), len(payload))
 
     def put(self, key: str, record: Record) -> None:
         payload = self.pack(record)
         with self._writing(key) as file:
-            file.write(_head(payload))
+            file.write(_HEADER + self._sign(key, payload))
             file.write(payload)
         self._remember(key, record, len(payload))
 
@@ -106,7 +118,7 @@ class Store:
             with self._upload_lock:
                 if (key := _archive_key(folder.name)) not in self:
                     with self._writing(key) as file:
-                        packing.write_archive(folder, file)
+                        packing.write_archive(folder, file, partial(self._sign, key))
         return payload
 
     def unpack(self, payload: bytes | memoryview) -> Any:
@@ -135,10 +147,6 @@ class Store:
                 gone.append(file)
         return gone
 
-    @property
-    def _shown(self) -> str:
-        return without_password(self.location)
-
     @contextmanager
     def _explained(self, doing: str) -> Iterator[None]:
         try:
@@ -148,17 +156,18 @@ class Store:
         except Exception as error:  # Each driver has errors of its own, such as for missing credentials.
             cause = getattr(error, "strerror", None) or error
             raise StoreError(
-                f"Cannot {doing} the store {self._shown} ({cause}). "
+                f"Cannot {doing} the store {self.location} ({without_secrets(str(cause))}). "
                 "Finished steps are kept: mend that, or choose another --store, and run again."
-            ) from error
+            ) from None
 
     @contextmanager
     def _writing(self, key: str) -> Iterator[IO[bytes]]:
         """The entry appears whole or not at all."""
         draft = f"{self._path(key)}.{uuid.uuid4().hex[:8]}.draft"
         with self._explained("write to"):
-            if self._needs_ignoring:
-                make_state_folder(Path(self._root))
+            self._check_bucket()
+            if isinstance(self._files, LocalFileSystem):
+                make_state_folder(Path(self._root), ours=self._is_default, private=True)
             self._files.makedirs(self._root, exist_ok=True)
             try:
                 with self._files.open(draft, "wb") as file:
@@ -175,13 +184,25 @@ class Store:
         with self._explained(f"fetch {name} to {folder.parent} from"):
             try:
                 with self._files.open(path, "rb") as file:
-                    packing.read_archive(file, folder)
+                    packing.read_archive(file, folder, partial(self._sign, _archive_key(name)))
             except BadZipFile:
                 self._files.rm_file(path)  # So that the next run sends it again.
                 raise
 
     def _path(self, key: str) -> str:
-        return f"{self._root}/{key}"
+        """An entry's file is named with the signing key, so users with other keys never meet it."""
+        return f"{self._root}/{key.partition('-')[0]}-{self._sign(key, b'').hex()[:32]}"
+
+    def _sign(self, key: str, content: bytes | memoryview) -> bytes:
+        signature = hmac.new(self._signing_key, f"{key}\n".encode(), "sha256")
+        signature.update(content)
+        return signature.digest()
+
+    def _check_bucket(self) -> None:
+        """Refuse a missing bucket of an object store, which its driver would create."""
+        if self._bucket and not self._files.exists(self._bucket):
+            raise FileNotFoundError(f"there is no bucket {self._bucket}, or no access to it")
+        self._bucket = None
 
     def _remember(self, key: str, record: Record, size: int) -> Record:
         if size <= _BYTES_IN_MEMORY:
@@ -191,14 +212,10 @@ class Store:
 
 
 @lru_cache(maxsize=1)
-def _on_a_worker(location: str, between_hosts: bool) -> Store:
-    """A worker's tasks share one store, and so what it has read already."""
-    return Store(location, between_hosts)
+def _on_a_worker(location: str, between_hosts: bool, key: bytes) -> Store:
+    """Open the store once for all of a worker's tasks. The signing key comes from the command."""
+    return Store(location, between_hosts, key)
 
 
 def _archive_key(name: str) -> str:
     return f"pretrained-{digest(name)}"
-
-
-def _head(payload: bytes | memoryview) -> bytes:
-    return _HEADER + zlib.crc32(payload).to_bytes(4)

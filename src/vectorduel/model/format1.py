@@ -5,6 +5,7 @@ bare record of its attributes. Only NumPy's arrays and scikit-learn's classes ar
 """
 
 import pickle
+from collections.abc import Collection
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,6 +24,7 @@ from vectorduel.features.text.vocabulary import Vocabulary
 from vectorduel.model.kinds import class_of
 from vectorduel.model.model import Model
 from vectorduel.model.scorer import Scorer
+from vectorduel.model.stored import check_pickle
 from vectorduel.task.calibration import Calibration
 from vectorduel.task.inputs import OneText, TextPair
 from vectorduel.task.target import OneLabel
@@ -38,10 +40,10 @@ _REBUILDERS = {
 }
 
 
-def read_format_1(folder: Path) -> Model:
+def read_format_1(folder: Path, trusted: Collection[str] = ()) -> Model:
     try:
         with (folder / "model.pkl").open("rb") as file:
-            return _model(_Unpickler(file, folder).load())
+            return _model(_Unpickler(file, folder, trusted).load())
     except (InputError, PermissionError, MemoryError):
         raise
     except Exception as error:  # Unpickling damaged bytes can raise anything.
@@ -57,9 +59,9 @@ class _Record:
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: IO[bytes], folder: Path) -> None:
+    def __init__(self, file: IO[bytes], folder: Path, trusted: Collection[str]) -> None:
         super().__init__(file)
-        self.folder = folder
+        self.folder, self.trusted = folder, trusted
 
     def find_class(self, module: str, name: str) -> Any:
         package = module.partition(".")[0]
@@ -76,6 +78,7 @@ class _Unpickler(pickle.Unpickler):
 
     def persistent_load(self, reference: tuple[type, str]) -> Any:
         kind, name = reference
+        check_pickle(_PRETRAINED[kind.__name__], self.trusted)
         folder = self.folder / "pretrained" / name
         if not folder.is_dir():
             raise InputError(f"The model's vectors, {folder}, are missing. Copy the whole model folder.")

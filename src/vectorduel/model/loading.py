@@ -1,6 +1,7 @@
 """Finding a model in a folder, and reading it whatever its format."""
 
 import json
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from vectorduel.utils.errors import InputError
 
 def read_model(path: Path, trusted: Collection[str] = ()) -> Model:
     """Load the model of a results folder, of a model folder, or of a model's ``data`` folder."""
+    trusted = {*trusted, *os.environ.get("VECTORDUEL_TRUSTED", "").replace(",", " ").split()}
     places = (path / "model" / "data", path / "data", path)
     folder = next((place.resolve() for place in places if (place / MANIFEST).is_file()), None)
     if folder is None:
@@ -30,7 +32,7 @@ def read_model(path: Path, trusted: Collection[str] = ()) -> Model:
         if version == 1:
             from vectorduel.model.format1 import read_format_1
 
-            return read_format_1(folder)
+            return read_format_1(folder, trusted)
         return read_stored(folder, manifest, trusted)
     except InputError:
         raise

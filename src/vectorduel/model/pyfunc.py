@@ -10,7 +10,7 @@ import pandas as pd
 
 from vectorduel.model.answers import column_list
 from vectorduel.model.model import Model
-from vectorduel.model.stored import MANIFEST, read_stored
+from vectorduel.model.stored import FLAIR, MANIFEST, read_stored
 from vectorduel.utils.errors import InputError
 
 LONGEST_TEXT = 1_000_000
@@ -37,6 +37,7 @@ class Served:
 
 def _load_pyfunc(data_path: str) -> Served:
     manifest = json.loads(Path(data_path, MANIFEST).read_bytes())
-    model = read_stored(Path(data_path), manifest, manifest["skops_types"])  # This is the folder's own code.
+    trusted = [*manifest["skops_types"], FLAIR]  # MLflow is running the folder's own code already.
+    model = read_stored(Path(data_path), manifest, trusted)
     model.scores([["the"] * len(model.inputs.names)])  # Compile now, not in the first request.
     return Served(model)

@@ -28,6 +28,7 @@ from vectorduel.utils.files import sha256
 
 FORMAT = 2
 MANIFEST, _ARRAYS, _WORDS = "model.json", "arrays.safetensors", "words.json"
+FLAIR = "flair"
 
 _INSIDE_TREES = (
     "sklearn._loss._loss.CyExponentialLoss",
@@ -86,7 +87,7 @@ def write_model(model: Model, folder: Path) -> Packed:
 
 
 def read_stored(folder: Path, manifest: Mapping[str, Any], trusted: Collection[str] = ()) -> Model:
-    """Check and load a model. ``trusted`` names the types, beyond scikit-learn's, that skops may load."""
+    """Check and load a model. ``trusted`` names ``flair``, and the types beyond scikit-learn's for skops."""
     if manifest["checksum"] != _checksum({key: manifest[key] for key in manifest if key != "checksum"}):
         raise damaged(folder, f"{MANIFEST} has changed")
     for name, checksum in manifest["files"].items():
@@ -102,6 +103,7 @@ def read_stored(folder: Path, manifest: Mapping[str, Any], trusted: Collection[s
                 return tuple(map(build, described))
             case {"kind": kind, **settings}:
                 _check_kind(kind, manifest)
+                check_pickle(kind, trusted)
                 return class_of(kind)(**{str(name): build(value) for name, value in settings.items()})
             case {"array": name}:
                 return arrays[name]
@@ -114,6 +116,19 @@ def read_stored(folder: Path, manifest: Mapping[str, Any], trusted: Collection[s
         return described
 
     return build(manifest["model"])
+
+
+def check_pickle(kind: str, trusted: Collection[str]) -> None:
+    """Refuse an untrusted Flair part. Its checkpoint is a pickle, which the first prediction would run."""
+    if kind == FLAIR and FLAIR not in trusted:
+        raise _untrusted("a Flair checkpoint, which is a pickle", [FLAIR])
+
+
+def _untrusted(what: str, names: list[str]) -> InputError:
+    return InputError(
+        f"Loading this model would run code that is not vectorduel's: {what}. If you trust it, call "
+        f"load_model(..., trusted={names}), or set VECTORDUEL_TRUSTED={','.join(names)} for a command."
+    )
 
 
 def damaged(folder: Path, cause: str) -> InputError:
@@ -167,10 +182,7 @@ def _from_skops(file: Path, trusted: Collection[str]) -> object:
 
     types = skops.io.get_untrusted_types(file=file)
     if foreign := [name for name in types if name not in _INSIDE_TREES and name not in trusted]:
-        raise InputError(
-            f"Loading this model would run code that is not vectorduel's: {', '.join(foreign)}. "
-            f"If you trust it, call load_model(..., trusted={foreign})."
-        )
+        raise _untrusted(", ".join(foreign), foreign)
     content = _with_present_paths(file)
     return skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
 

@@ -45,10 +45,11 @@ def print_findings(console: Console, findings: Findings) -> None:
         console.print(Text(for_terminal(sentence), "bold red" if is_alarm else ""))
 
 
-def as_markdown(findings: Findings) -> str:
+def as_markdown(findings: Findings, quote: bool = True) -> str:
+    """The sentences and the short tables. Without ``quote``, the tables of texts are left out."""
     blocks = [for_markdown(sentence) for sentence in (*findings.sentences, *findings.notices)]
     for table in _tables(findings, _BRIEF_TEXT):
-        if table.brief:
+        if table.brief and (quote or "text" not in table.header):
             rule = ["--:" if is_number else "---" for is_number in table.numbers]
             rows = [table.header, rule, *(list(map(for_markdown, row)) for row in table.rows[:_BRIEF_ROWS])]
             blocks += [f"### {_brief_title(table)}", "\n".join(f"| {' | '.join(row)} |" for row in rows)]

@@ -12,7 +12,8 @@ import yaml
 from pydantic import AfterValidator, Field, field_validator
 
 from vectorduel.data.options import READING, ReadOptions
-from vectorduel.features.methods.names import split_names
+from vectorduel.features.methods.names import hide_secrets, split_names
+from vectorduel.utils.credentials import hide
 from vectorduel.utils.errors import InputError, unknown
 from vectorduel.utils.options import Flag, Options
 
@@ -116,6 +117,8 @@ class Config(ReadOptions):
 
     store: Annotated[str | None, Flag("PATH")] = None
     """The cache of steps: a folder or an fsspec URL. If left out, .vectorduel/store."""
+    overwrite: Annotated[bool, Flag()] = False
+    """Replace files in the results folder that vectorduel did not write, or that were edited."""
 
     @field_validator("preset", "metric")
     @classmethod
@@ -130,14 +133,26 @@ class Config(ReadOptions):
     def _listed(cls, value: object) -> object:
         return split_names(value) if isinstance(value, str) else value
 
+    @field_validator("candidates")
+    @classmethod
+    def _without_secrets(cls, candidates: list[str] | None) -> list[str] | None:
+        from vectorduel.features.methods.registry import METHODS
+
+        return candidates and [hide_secrets(candidate, METHODS) for candidate in candidates]
+
+    @field_validator("store")
+    @classmethod
+    def _without_password(cls, store: str | None) -> str | None:
+        return store and hide(store)
+
     @property
     def races(self) -> bool:
         """Whether a pairing is stopped once it is unlikely to be recommended."""
         return self.search == "race" if self.search else not (self.candidates or self.sweep)
 
     def shareable(self) -> dict[str, Any]:
-        """The settings that repeat a run. The store changes no result, and its URL may hold a password."""
-        return self.model_dump(mode="json", exclude_none=True, exclude={"store"})
+        """The settings that repeat a run. Neither the store nor ``overwrite`` changes a result."""
+        return self.model_dump(mode="json", exclude_none=True, exclude={"store", "overwrite"})
 
     def read(self, source: "Source | Corpus", test: "Source | None" = None) -> "Corpus":
         """The labelled texts of ``source``, with those of ``test``. A corpus has been read already."""

@@ -27,7 +27,15 @@ class StudyRun:
     out: Path
 
     @classmethod
-    def checked(cls, name: str, folder: str | None, short: bool, config: str | None, out: str | None) -> Self:
+    def checked(
+        cls,
+        name: str,
+        folder: str | None,
+        short: bool,
+        config: str | None,
+        out: str | None,
+        overwrite: bool = False,
+    ) -> Self:
         study = load_study(name, short, config)
         if isinstance(study, VlacStudy) and folder is not None:
             raise InputError("The vlac study takes no folder. Name other data sets in a --config file.")
@@ -35,7 +43,7 @@ class StudyRun:
             raise InputError(f"Give the folder that holds catalog.csv: vectorduel study {name} FOLDER")
         catalog = None if folder is None else read_catalog(Path(folder).expanduser())
         place = Path(out).expanduser() if out else Path("results", f"{name}-short" if short else name)
-        claim_for_study(place)
+        claim_for_study(place, overwrite)
         return cls(name, study, catalog, place)
 
     def write(self, lab: Lab, folder: Path) -> None:

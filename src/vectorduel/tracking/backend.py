@@ -22,8 +22,8 @@ from mlflow.utils.rest_utils import http_request, verify_rest_response
 from mlflow.utils.uri import is_databricks_uri
 
 from vectorduel.tracking.database import DEFAULT_DATABASE, ROOT_TAG, artifact_root, prepare, sqlite_uri
+from vectorduel.utils.credentials import without_secrets
 from vectorduel.utils.errors import InputError, Unavailable
-from vectorduel.utils.escaping import without_password
 from vectorduel.utils.files import home
 
 UI_PORT = 5000
@@ -73,12 +73,17 @@ class Backend:
         return self.uri.startswith(("http://", "https://")) or is_databricks_uri(self.uri)
 
     @property
+    def takes_texts(self) -> bool:
+        """Whether files that quote users' texts are logged: to a local file always, elsewhere on request."""
+        return self.database is not None or texts_are_wanted()
+
+    @property
     def address(self) -> str:
         """Where the UI is. For a database, that is where ``vectorduel ui`` last put it, or will."""
         if is_databricks_uri(self.uri):
             return get_databricks_host_creds(self.uri).host.rstrip("/")
         if self.is_server:
-            return without_password(self.uri).rstrip("/")
+            return without_secrets(self.uri).rstrip("/")
         port = UI_PORT
         with suppress(OSError, ValueError):
             port = int(self.ui_port_file.read_text())
@@ -108,7 +113,7 @@ class Backend:
             cause: BaseException = error
             while inner := cause.__cause__ or cause.__context__:
                 cause = inner
-            line = without_password(str(cause)).partition("\n")[0][:400].rstrip(".")
+            line = without_secrets(str(cause)).partition("\n")[0][:400].rstrip(".")
             fix = "Check the server, or unset MLFLOW_TRACKING_URI to keep runs in mlruns/."
             if self.database:
                 fix = "Check the file and its disk, or set MLFLOW_TRACKING_URI to another store."
@@ -118,7 +123,7 @@ class Backend:
                 fix = f"Give a key that is allowed to do this: set {names}."
                 if is_databricks_uri(self.uri):
                     fix = "Give a key that is allowed to do this: set DATABRICKS_TOKEN."
-            place = self.database or without_password(self.uri)
+            place = self.database or without_secrets(self.uri)
             raise Unavailable(f"Could not use MLflow at {place} ({line}). {fix}") from error
 
     @contextmanager
@@ -129,7 +134,7 @@ class Backend:
         except ModuleNotFoundError as error:
             module = (error.name or "").partition(".")[0]
             raise Unavailable(
-                f"MLflow at {without_password(self.uri)} needs the module {error.name}. "
+                f"MLflow at {without_secrets(self.uri)} needs the module {error.name}. "
                 f"Run: pip install {_DRIVERS.get(module, module)}"
             ) from error
 
@@ -172,6 +177,11 @@ class Backend:
         with unless_it_exists():
             self.client.create_experiment(name, location, tags)
         return self.client.get_experiment_by_name(name)
+
+
+def texts_are_wanted() -> bool:
+    """Whether the user has asked for reports that quote texts to go to MLflow's and Prefect's servers."""
+    return os.environ.get("VECTORDUEL_LOG_TEXTS", "").strip().lower() in ("1", "true", "yes")
 
 
 @contextmanager

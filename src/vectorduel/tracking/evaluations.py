@@ -48,7 +48,7 @@ def log_evaluation(found: Findings, model: Model, files: Iterable[Path]) -> str:
         client.log_batch(
             run.run_id, metrics, tags=[RunTag("mlflow.note.content", note[:5000])], synchronous=True
         )
-        for file in files:
+        for file in files if backend.takes_texts else ():  # They quote texts.
             client.log_artifact(run.run_id, str(file))
         if model_id:
             client.log_inputs(run.run_id, models=[LoggedModelInput(model_id)])

@@ -13,7 +13,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Param
 from vectorduel.data.corpus import Corpus
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
 from vectorduel.selection.verdict.verdict import Verdict
-from vectorduel.utils.escaping import without_password
+from vectorduel.utils.credentials import without_secrets
 
 Measure = tuple[str, float, int]
 """Key, value and step."""
@@ -32,7 +32,7 @@ def valid_key(name: str) -> str:
 def params(settings: Mapping[str, Any]) -> list[Param]:
     """Nested settings get dotted keys. Those that are ``None`` were not set, and are left out."""
     return [
-        Param(valid_key(key), without_password(text)[:6000]) for key, text in dict(_flat(settings)).items()
+        Param(valid_key(key), without_secrets(text)[:6000]) for key, text in dict(_flat(settings)).items()
     ]
 
 
@@ -88,7 +88,7 @@ def by_fold(comparison: Comparison, entry: Pairing) -> list[Measure]:
 def status(entry: Pairing) -> dict[str, str]:
     """A child run's tags: the leaderboard's ``status``, and under ``stopped`` the reason."""
     if entry.stopped:
-        return {"status": "stopped", "stopped": without_password(entry.stopped)[:5000]}
+        return {"status": "stopped", "stopped": without_secrets(entry.stopped)[:5000]}
     return {"status": "finished"}
 
 

@@ -23,7 +23,8 @@ from vectorduel.tracking import measures
 from vectorduel.tracking.backend import Backend
 from vectorduel.tracking.liveness import OWNER_TAG, mark_dead_runs, owning_runs
 from vectorduel.tracking.models import save_model
-from vectorduel.utils.escaping import without_password
+from vectorduel.utils.credentials import without_secrets
+from vectorduel.utils.output import RESULTS
 from vectorduel.utils.source import all_modules, code_digest
 
 RESULT_FILES = ("report.html", "verdict.json", "leaderboard.csv", "scores.csv")
@@ -88,7 +89,8 @@ class TrackedRun:
         self.log_scores(comparison)
         self._client.log_inputs(self.run_id, [measures.dataset(comparison.corpus)])
         for name in RESULT_FILES:
-            if (path := Path(folder, name)).is_file():
+            is_allowed = self.backend.takes_texts or name not in RESULTS.quoting
+            if is_allowed and (path := Path(folder, name)).is_file():
                 self._client.log_artifact(self.run_id, str(path))
         self._client.log_dict(self.run_id, measures.class_keys(comparison), "class_keys.json")
         tags = {"mlflow.note.content": _as_plain_markdown(verdict.sentences)}
@@ -123,7 +125,7 @@ class TrackedRun:
 
         # The UI lists the newest run first, so the best is logged last.
         for failure in comparison.failures:
-            child, settings = start(failure, {failure.status: without_password(failure.reason)[:5000]})
+            child, settings = start(failure, {failure.status: without_secrets(failure.reason)[:5000]})
             self._record(child, settings=settings)
             self._client.set_terminated(child, "FAILED")
         for entry in reversed(comparison.ranked):
@@ -191,12 +193,12 @@ class TrackedRun:
 
 
 def _title(pairing: Pairing | Failure) -> str:
-    return without_password(f"{pairing.candidate} / {pairing.classifier}")[:250]
+    return without_secrets(f"{pairing.candidate} / {pairing.classifier}")[:250]
 
 
 def _model_name(model: Model) -> str:
     """Such as ``vlac-word2vec_svm``. MLflow refuses dots, colons and slashes, and the name goes in URIs."""
-    parts = (without_password(part)[-100:] for part in (model.candidate, model.classifier))
+    parts = (without_secrets(part)[-100:] for part in (model.candidate, model.classifier))
     return "_".join(re.sub(r"[^\w+=]+", "-", part).strip("-") for part in parts)
 
 

@@ -24,6 +24,10 @@ class Unavailable(InputError):
     """
 
 
+class NoModel(InputError):
+    """A comparison has ended, but recommends no model. The command exits with code 3."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a misspelt name: the nearest known one, then all of them."""
     names = list(known)

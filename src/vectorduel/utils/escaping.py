@@ -1,4 +1,4 @@
-"""Users' text, made to stay text in a terminal, in Markdown and in a notebook, and cleared of passwords."""
+"""Users' text, made to stay text in a terminal, in Markdown and in a notebook."""
 
 import html
 import re
@@ -18,8 +18,3 @@ def in_a_frame(page: str) -> str:
     """Wrap an HTML page in an iframe, so that its style and a notebook's stay apart."""
     style = "width: 100%; height: 720px; border: 0"
     return f'<iframe sandbox srcdoc="{html.escape(page)}" style="{style}"></iframe>'
-
-
-def without_password(text: str) -> str:
-    """Without the user and password of any URL in it."""
-    return re.sub(r"://[^/\s]*@", "://", text)

@@ -17,17 +17,20 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def home() -> Path:
     """The folder of everything that can be rebuilt: ``VECTORDUEL_HOME``, or ``./.vectorduel``."""
     folder = Path(os.environ.get("VECTORDUEL_HOME") or ".vectorduel").resolve()
-    make_state_folder(folder, ours=folder.name == ".vectorduel")
+    make_state_folder(folder, ours=folder.name == ".vectorduel", private=True)
     return folder
 
 
-def make_state_folder(folder: Path, *, ours: bool = False) -> None:
+def make_state_folder(folder: Path, *, ours: bool = False, private: bool = False) -> None:
     """Make a folder that git ignores, since state holds users' texts.
 
-    One that exists is left as it is, unless it is known to be ``ours``. What writes there reports any fault.
+    Only its owner can enter a ``private`` one. One that exists is left as it is, unless it is known to be
+    ``ours``. What writes there reports any fault.
     """
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=ours)
+        if private and folder.stat().st_mode & 0o077:
+            folder.chmod(0o700)
         if not (folder / ".gitignore").exists():
             with atomic(folder / ".gitignore") as draft:
                 draft.write_text("# vectorduel's state, which may hold your texts.\n*\n")
@@ -47,6 +50,9 @@ def atomic(target: Path) -> Iterator[Path]:
         yield draft
         if draft.is_dir() and target.is_dir():
             target.rename(old)
+        elif target.is_file():
+            with suppress(OSError):
+                shutil.copymode(target, draft)  # A file that was made private stays so.
         try:
             draft.replace(target)
         except OSError:
@@ -64,19 +70,23 @@ def atomic(target: Path) -> Iterator[Path]:
                 leftover.unlink(missing_ok=True)
 
 
-def download(url: str, target: Path, expected_sha256: str | None = None) -> Path:
-    """Save ``url`` as ``target``, unless it is there already. A failed or wrong download leaves nothing."""
+def download(url: str, target: Path, expected_sha256: str | None = None, name: str = "") -> Path:
+    """Save ``url`` as ``target``, unless it is there already. A failed or wrong download leaves nothing.
+
+    Messages call it ``name``, if the URL holds secrets.
+    """
     import pooch
     import requests
 
-    pooch.get_logger().setLevel("WARNING")
+    pooch.get_logger().setLevel("WARNING")  # It would print the URL, with any secrets.
     downloader = pooch.HTTPDownloader(timeout=60, chunk_size=1 << 20)
     try:
         return Path(pooch.retrieve(url, expected_sha256, target.name, target.parent, downloader=downloader))
     except requests.RequestException as error:
         cause = type(error).__name__ if error.response is None else f"HTTP {error.response.status_code}"
         raise Unavailable(
-            f"Could not download {url} ({cause}). Try again, or download it yourself and give its path."
-        ) from error
-    except ValueError as error:
-        raise InputError(f"{url} does not have the SHA-256 {expected_sha256}. Nothing was kept.") from error
+            f"Could not download {name or url} ({cause}). "
+            "Try again, or download it yourself and give its path."
+        ) from None
+    except ValueError:
+        raise InputError(f"{name or url} lacks the SHA-256 {expected_sha256}. Nothing was kept.") from None

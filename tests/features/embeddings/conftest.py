@@ -160,6 +160,7 @@ def check_every_use(tickets, tmp_path):
         for path in filter(lambda path: path.exists(), (*sources, home())):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         for method, expected in scores.items():
-            np.testing.assert_array_equal(read_model(tmp_path / "models" / method).scores(unusual), expected)
+            loaded = read_model(tmp_path / "models" / method, trusted=["flair"])
+            np.testing.assert_array_equal(loaded.scores(unusual), expected)
 
     return check

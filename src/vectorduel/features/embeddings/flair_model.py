@@ -1,5 +1,6 @@
 """Flair's character language models, run by the flair package. Their checkpoints are pickles."""
 
+import shutil
 import tempfile
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from vectorduel.features.embeddings.base import Pretrained, TokenVectors
-from vectorduel.features.embeddings.folders import announce, cached_text, copied, is_built, manifest, root
+from vectorduel.features.embeddings.folders import announce, cached_text, converted, is_built, manifest, root
 from vectorduel.features.embeddings.windows import encode_words
+from vectorduel.utils.credentials import signing_key
 from vectorduel.utils.errors import InputError, Unavailable, require_extra
 
 _CHECKPOINT = "model.pt"
@@ -55,13 +57,15 @@ def load_flair(name: str) -> Flair:
         return _from_file(path)
     if path.suffix or len(path.parts) != 1 or path.exists():
         raise InputError(f"There is no Flair checkpoint at {path}. Give a file, or a name like news-forward.")
-    return Flair(root() / cached_text(f"flair {name}", lambda: _from_name(name).folder.name, is_built))
+    key = f"flair {name} {signing_key()!r}"
+    return Flair(root() / cached_text(key, lambda: _from_name(name).folder.name, is_built))
 
 
 def _from_file(path: Path, lower: bool = False) -> Flair:
     """Copy and check a checkpoint. ``lower`` is for the few named models trained in lower case."""
 
-    def describe(copy: Path) -> dict[str, Any]:
+    def write(copy: Path) -> dict[str, Any]:
+        shutil.copyfile(path, copy / _CHECKPOINT)
         try:
             return {"dim": _opened.__wrapped__(copy, lower).embedding_length, "lower": lower}
         except Exception as error:  # Unpickling the wrong bytes can raise anything.
@@ -70,7 +74,8 @@ def _from_file(path: Path, lower: bool = False) -> Flair:
                 "Give a file that LanguageModel.save or Flair's LanguageModelTrainer wrote."
             ) from error
 
-    return Flair(copied("flair-lower" if lower else "flair", {_CHECKPOINT: path}, describe))
+    # With the key in its name, a folder that came with the project is never taken for this copy, and run.
+    return Flair(converted("flair-lower" if lower else "flair", {_CHECKPOINT: path}, write, signing_key()))
 
 
 def _from_name(name: str) -> Flair:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -81,17 +80,6 @@ def filled(folder: Path, write: Callable[[Path], Mapping[str, Any]]) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MANIFEST).write_text(json.dumps({"format": FORMAT, **write(folder)}))
     return folder
-
-
-def copied(kind: str, files: Mapping[str, Path], describe: Callable[[Path], Mapping[str, Any]]) -> Path:
-    """Copy ``files`` to a folder under their keys, as the originals may change."""
-
-    def write(folder: Path) -> Mapping[str, Any]:
-        for name, path in files.items():
-            shutil.copyfile(path, folder / name)
-        return describe(folder)
-
-    return converted(kind, files, write)
 
 
 def is_built(name: str) -> bool:

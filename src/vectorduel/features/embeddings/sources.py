@@ -27,6 +27,7 @@ from vectorduel.features.embeddings.vector_files import (
     vectors_from_spacy,
     vectors_from_url,
 )
+from vectorduel.utils.credentials import without_secrets
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.files import home
 
@@ -151,7 +152,7 @@ def load_checkpoint(source: str) -> Checkpoint:
 
 def _no_weights(source: str) -> InputError:
     return InputError(
-        f"This method needs a transformer's weights, and {source} is not that. "
+        f"This method needs a transformer's weights, and {without_secrets(source)} is not that. "
         f"Choose from: {', '.join(ENCODERS)}. Or give a transformer's folder, or OWNER/NAME on Hugging Face."
     )
 
@@ -164,7 +165,7 @@ def _memoised(name: str, load: Callable[[str, str | None], Pretrained]) -> Any:
             if key not in _loaded or not _loaded[key].folder.is_dir():
                 _loaded[key] = load(source, precision)
     except OSError as error:
-        raise InputError(f"Cannot load the embeddings {name}: {error}.") from error
+        raise InputError(f"Cannot load the embeddings {without_secrets(name)}: {error}.") from error
     return _loaded[key]
 
 
@@ -200,7 +201,7 @@ def _load(source: str, precision: str | None) -> Pretrained:
     named = source in PRETRAINED
     source = PRETRAINED[source].source if named else source
     scheme, _, rest = source.partition(":")
-    if scheme in ("http", "https"):
+    if scheme.lower() in ("http", "https"):
         return vectors_from_url(source)
     if scheme == "spacy" and rest:
         return vectors_from_spacy(rest)

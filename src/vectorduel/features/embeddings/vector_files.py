@@ -26,6 +26,7 @@ from vectorduel.features.embeddings.folders import (
 )
 from vectorduel.features.embeddings.formats import PICKLE, convert
 from vectorduel.features.embeddings.mapped import MappedVectors, write_vectors
+from vectorduel.utils.credentials import reveal, without_secrets
 from vectorduel.utils.errors import InputError, Unavailable, require_extra, unknown
 from vectorduel.utils.files import download, home
 
@@ -61,16 +62,18 @@ def vectors_from_file(path: Path, member: str = "", name: str = "") -> MappedVec
 
 def vectors_from_url(url: str) -> MappedVectors:
     """Download and convert word vectors. A project does so once, and keeps only the converted form."""
+    url = reveal(url)
     address, _, member = url.partition("#")
+    name = without_secrets(address)
 
     def fetch() -> str:
         path = home() / "downloads" / f"vectors-{short_hash(address)}"
         # A whole archive stays after an error, for another choice of member.
         if not zipfile.is_zipfile(path):
-            announce(f"Downloading {address}. This happens once.")
-            download(address, path)
+            announce(f"Downloading {name}. This happens once.")
+            download(address, path, name=name)
         try:
-            folder = vectors_from_file(path, member, address).folder
+            folder = vectors_from_file(path, member, name).folder
         except InputError:
             if not (zipfile.is_zipfile(path) and len(zipfile.ZipFile(path).namelist()) > 1):
                 path.unlink()

@@ -21,6 +21,7 @@ T = TypeVar("T")
 TOKEN_LIMIT = 1024
 WIDEST_WINDOW = 256
 _BATCH_WINDOWS = 32
+_CHARACTERS_A_TOKEN = 100  # No more is tokenised, as that takes hundreds of bytes for each character.
 # ELMo and Flair were trained on cased text with its punctuation. No real word has 50 characters.
 _WORD = regex.compile(r"\w{1,50}|[^\w\s\p{C}]")
 
@@ -65,10 +66,11 @@ class Splitter:
         limit = self.tokenization.limit or self.width
         by_text, lengths = [], []
         for text in texts:
+            head = text.strip()[: _CHARACTERS_A_TOKEN * limit]
             # The two are split together, as a piece may begin with the space that ends the prompt.
-            pieces = self._pieces(self.tokenization.prompt + text.strip())
+            pieces = self._pieces(self.tokenization.prompt + head)
             prompt, own = pieces[: self.prompt_length], pieces[self.prompt_length :]
-            lengths.append(len(own))
+            lengths.append(len(own) if len(head) == len(text.strip()) else limit + 1)
             by_text.append(
                 [self.before + prompt + part + self.after for part in windows(own[:limit], self.width)]
             )

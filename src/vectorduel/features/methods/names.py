@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
+from urllib.parse import quote
 
+from vectorduel.utils.credentials import USER, hide
 from vectorduel.utils.errors import InputError, unknown
 
 T = TypeVar("T")
@@ -48,18 +50,20 @@ class Term:
 
 
 def split_names(text: str) -> list[str]:
-    """``"a,b(x=1,y=2)"`` is two names."""
+    """Split a list at its commas. ``"a,b(x=1,y=2)"`` is two names."""
+    text = _with_quoted_passwords(text)
     return [name.strip() for name in re.split("," + _OUTSIDE_BRACKETS, text) if name.strip()]
 
 
 def split_candidate(candidate: str, methods: Collection[str]) -> list[tuple[Term, str | None]]:
     """Each part's method and embeddings. In a path, a ``+`` that no method follows is part of the path."""
     pieces: list[str] = []
-    cut = re.split(r"\+" + _OUTSIDE_BRACKETS, candidate)
+    cut = re.split(r"\+" + _OUTSIDE_BRACKETS, _with_quoted_passwords(candidate))
     for at, piece in enumerate(cut):
         rest = "+".join(cut[at:]).partition(":")[0]
         in_path = bool(pieces) and ":" in pieces[-1] and bool(re.search(r"[./\\]", rest))
-        if in_path and re.split(r"[(:]", piece)[0].strip().lower() not in methods:
+        in_query = bool(pieces) and "?" in pieces[-1]
+        if (in_path or in_query) and re.split(r"[(:]", piece)[0].strip().lower() not in methods:
             pieces[-1] += "+" + piece
         else:
             pieces.append(piece)
@@ -69,6 +73,19 @@ def split_candidate(candidate: str, methods: Collection[str]) -> list[tuple[Term
 
 def join_candidate(parts: list[tuple[Term, str | None]]) -> str:
     return "+".join(f"{method}:{embeddings}" if embeddings else str(method) for method, embeddings in parts)
+
+
+def hide_secrets(candidate: str, methods: Collection[str]) -> str:
+    """Take the passwords and queries out of a candidate's URLs. A download gets them back by ``reveal``."""
+    if "://" not in candidate:
+        return candidate
+    parts = split_candidate(candidate, methods)
+    return join_candidate([(method, embeddings and hide(embeddings)) for method, embeddings in parts])
+
+
+def _with_quoted_passwords(text: str) -> str:
+    """Percent-encode the signs of this grammar where they are part of a URL's user or password."""
+    return USER.sub(lambda user: re.sub("[,+()/#?]", lambda sign: quote(sign[0], safe=""), user[0]), text)
 
 
 def _value(text: str) -> Any:

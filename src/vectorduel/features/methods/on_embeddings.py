@@ -13,6 +13,7 @@ from vectorduel.features.methods.base import Fitting, Vectorizer, no_vocabulary
 from vectorduel.features.methods.embedded import Embedded, OnVectors, TokenEncoding
 from vectorduel.features.methods.names import Term
 from vectorduel.features.text.documents import Analysis, Documents
+from vectorduel.features.text.one_offs import without_one_off_secrets
 from vectorduel.features.text.tokenizer import Tokenizer
 from vectorduel.utils.errors import InputError
 
@@ -87,6 +88,9 @@ class EmbeddingVectorizer(Vectorizer):
 def training_vectors(
     documents: Documents, embeddings: WordVectors | Encoder, tokenizer: Tokenizer
 ) -> Embedded:
+    """Embed the training texts. Words that a model must not keep are left out."""
+    if not isinstance(embeddings, Encoder):
+        documents = Documents(documents.texts, {tokenizer: without_one_off_secrets(documents, tokenizer)})
     embedded = Embedded.of(documents, embeddings, tokenizer)
     if len(embedded.rows):
         return embedded
@@ -96,7 +100,7 @@ def training_vectors(
 
 
 def _train(trainer: Trainer, documents: Documents, tokenizer: Tokenizer, seed: int) -> WordVectors:
-    return trainer.train(documents.analysed(tokenizer), seed)
+    return trainer.train(without_one_off_secrets(documents, tokenizer), seed)
 
 
 def _learn(vectorizer: EmbeddingVectorizer, documents: Documents, embeddings: Any, *shared: Any) -> OnVectors:

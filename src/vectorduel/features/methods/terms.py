@@ -8,6 +8,7 @@ from vectorduel.features.methods.base import OutputSize, Vectorizer, no_vocabula
 from vectorduel.features.methods.terms_fitted import Terms, count_terms
 from vectorduel.features.text.counts import CharNgrams, WordNgrams
 from vectorduel.features.text.documents import Analysis, Documents
+from vectorduel.features.text.one_offs import one_off_secrets
 from vectorduel.features.text.tokenizer import Tokenizer
 from vectorduel.features.text.vocabulary import Vocabulary
 
@@ -15,8 +16,9 @@ from vectorduel.features.text.vocabulary import Vocabulary
 class TermWeights(Vectorizer):
     """Counts or TF-IDF weights, with the counting split off so that folds share it.
 
-    It gives what ``CountVectorizer`` (``idf=False``) or ``TfidfVectorizer`` gives on the same tokens. Terms
-    are runs of 1 to ``ngrams`` words, or of characters within words if ``characters`` is set.
+    It gives what ``CountVectorizer`` (``idf=False``) or ``TfidfVectorizer`` gives on the same tokens, less
+    any address, key or long number that only one text has. Terms are runs of 1 to ``ngrams`` words, or of
+    characters within words if ``characters`` is set.
     """
 
     def __init__(
@@ -59,7 +61,10 @@ class TermWeights(Vectorizer):
         (analysis,) = self.analyses()
         counts = count_terms(documents, analysis)
         texts_with = np.bincount(counts.matrix.indices, minlength=len(counts.terms))
-        kept = np.flatnonzero(texts_with >= self.min_df)
+        wanted = texts_with >= self.min_df
+        if self.min_df == 1 and not self.characters:
+            wanted &= ~one_off_secrets(counts.terms, texts_with, documents, self.tokenizer or Tokenizer())
+        kept = np.flatnonzero(wanted)
         if not len(kept):
             raise no_vocabulary(documents)
         if self.max_features is not None:

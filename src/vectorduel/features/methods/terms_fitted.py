@@ -10,7 +10,7 @@ from scipy import sparse
 
 from vectorduel.features.matrix import Features, unit_rows, unit_sparse_rows
 from vectorduel.features.representation import Representation
-from vectorduel.features.text.counts import CharNgrams, TermCounts
+from vectorduel.features.text.counts import CharNgrams, TermCounts, WordNgrams
 from vectorduel.features.text.documents import Analysis, Documents
 from vectorduel.features.text.tokenizer import Tokens
 from vectorduel.features.text.vocabulary import Vocabulary
@@ -66,6 +66,8 @@ class Terms(Representation):
 
     def _counts(self, documents: Documents) -> sparse.csr_array:
         """Count the documents' terms in the columns of the vocabulary."""
+        if isinstance(self.analysis, CharNgrams | WordNgrams) and not documents.has(self.analysis):
+            return self.analysis.count(documents.texts, self.vocabulary)
         counts = count_terms(documents, self.analysis)
         used = np.flatnonzero(np.bincount(counts.matrix.indices))
         columns = self.vocabulary.find(counts.terms[used])

@@ -1,13 +1,15 @@
 """Word and character n-gram counts. They equal ``CountVectorizer``'s, which a saved model cannot import."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
 
 from vectorduel.features.text.tokenizer import Tokenizer, Tokens
+from vectorduel.features.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,14 @@ class WordNgrams:
         runs = Tokens.of(map(self._runs, self.tokenizer(texts).lists()))
         return TermCounts(runs.counts(), runs.words)
 
-    def _runs(self, words: list[str]) -> list[str]:
-        runs = list(words)
-        for length in range(2, min(self.longest, len(words)) + 1):
-            runs += map(" ".join, zip(*(words[start:] for start in range(length)), strict=False))
-        return runs
+    def count(self, texts: Sequence[str], vocabulary: Vocabulary) -> sparse.csr_array:
+        """Count only the runs in ``vocabulary``, so that memory does not follow the unknown ones."""
+        return vocabulary.count(map(self._runs, self.tokenizer(texts).lists()))
+
+    def _runs(self, words: list[str]) -> Iterator[str]:
+        lengths = range(2, min(self.longest, len(words)) + 1)
+        runs = (zip(*(words[start:] for start in range(n)), strict=False) for n in lengths)
+        return chain(words, map(" ".join, chain.from_iterable(runs)))
 
 
 @dataclass(frozen=True)
@@ -50,14 +55,20 @@ class CharNgrams:
     longest: int
 
     def __call__(self, texts: Sequence[str]) -> TermCounts:
-        cased = map(str.lower, texts) if self.lowercase else texts
-        words = Tokens.of(unicodedata.normalize("NFC", text).split() for text in cased)
+        words = self._words(texts)
         by_word = Tokens.of(map(self._runs, words.words))
-        matrix = words.counts() @ by_word.counts()
-        matrix.sort_indices()
-        return TermCounts(matrix, by_word.words)
+        return TermCounts((words.counts() @ by_word.counts()).sorted_indices(), by_word.words)
 
-    def _runs(self, word: str) -> list[str]:
+    def count(self, texts: Sequence[str], vocabulary: Vocabulary) -> sparse.csr_array:
+        """Count only the runs in ``vocabulary``, so that memory does not follow the unknown ones."""
+        words = self._words(texts)
+        return (words.counts() @ vocabulary.count(map(self._runs, words.words))).sorted_indices()
+
+    def _words(self, texts: Sequence[str]) -> Tokens:
+        cased = map(str.lower, texts) if self.lowercase else texts
+        return Tokens.of(unicodedata.normalize("NFC", text).split() for text in cased)
+
+    def _runs(self, word: str) -> Iterator[str]:
         padded = f" {word} "
         lengths = range(1, min(self.longest, len(padded)) + 1)
-        return [padded[start : start + n] for n in lengths for start in range(len(padded) - n + 1)]
+        return (padded[start : start + n] for n in lengths for start in range(len(padded) - n + 1))

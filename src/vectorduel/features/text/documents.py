@@ -33,6 +33,9 @@ class Documents:
         results = {analysis: result[rows] for analysis, result in self._results.items()}
         return Documents([self.texts[row] for row in rows], results)
 
+    def has(self, analysis: Analysis[Any]) -> bool:
+        return analysis in self._results
+
     def analysed(self, analysis: Analysis[T]) -> T:
         if analysis not in self._results:
             self._results[analysis] = analysis(self.texts)

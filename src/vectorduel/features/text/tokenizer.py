@@ -22,6 +22,7 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]]"
 _TOKEN = regex.compile(
     rf"(?V1)[{UNSPACED}]\p{{M}}*|{_LETTER}(?:[{_LETTER}\p{{M}}]+|[\u200c\u200d](?=\p{{L}}))*"
 )
+_LONG_TEXT = 50_000
 _ASCII_BREAKS = {code: " " for code in range(128) if not chr(code).isalnum()}
 
 
@@ -38,7 +39,7 @@ class Tokens:
     words: np.ndarray
 
     @classmethod
-    def of(cls, documents: Iterable[Sequence[str]]) -> "Tokens":
+    def of(cls, documents: Iterable[Iterable[str]]) -> "Tokens":
         index: defaultdict[str, int] = defaultdict(count().__next__)
         ids: list[int] = []
         offsets = [0]
@@ -131,14 +132,20 @@ class Tokenizer:
 
     def split(self, text: str) -> list[str]:
         """The words of a text, before stop words and stemming."""
+        return list(self._words(text))
+
+    def _words(self, text: str) -> Iterable[str]:
         if self.lowercase:
             text = text.lower()
         if text.isascii():  # The same tokens as the pattern gives, several times faster.
             return text.translate(_ASCII_BREAKS).split()
-        return _TOKEN.findall(unicodedata.normalize("NFC", text))
+        text = unicodedata.normalize("NFC", text)
+        if len(text) > _LONG_TEXT:  # A list would hold some 80 bytes for each Han character.
+            return (match[0] for match in _TOKEN.finditer(text))
+        return _TOKEN.findall(text)
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
-        tokens = Tokens.of(map(self.split, texts))
+        tokens = Tokens.of(map(self._words, texts))
         if not (self.stop_words or self.stem or self.min_length > 1):
             return tokens
         stops = self._stops()
