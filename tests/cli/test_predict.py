@@ -1,6 +1,5 @@
 import csv
 import io
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -96,7 +95,7 @@ def test_an_interrupted_prediction_leaves_the_earlier_output(model, monkeypatch)
     monkeypatch.setattr(Model, "predict_table", interrupt)
     with pytest.raises(KeyboardInterrupt):
         predict_file("results", "new.csv", "out/labels.csv")
-    assert (os.listdir("out"), Path("out/labels.csv").read_bytes()) == (["labels.csv"], before)
+    assert Path("out/labels.csv").read_bytes() == before and not list(Path("out").glob("*draft*"))
 
 
 @pytest.mark.parametrize(

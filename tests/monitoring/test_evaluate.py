@@ -215,7 +215,7 @@ def test_the_report_and_the_json_are_saved_and_texts_stay_text(model, new):
     assert content["against"]["ci_low"] < content["against"]["difference"] < content["against"]["ci_high"]
     found.save("march")
     Path("report.html").write_text("mine")
-    with pytest.raises(InputError, match="could replace"):
+    with pytest.raises(InputError, match="would be replaced"):
         found.save(".")
 
 

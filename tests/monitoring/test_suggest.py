@@ -77,6 +77,6 @@ def test_the_filled_in_file_goes_back_into_compare(model, train, pool, trained_o
     table.assign(queue=pool.queue[table.id].tolist()).to_csv("labelled/next.csv", index=False)
     assert read_corpus("labelled/next.csv").labels == pool.queue[table.id].tolist()
     assert len(read_corpus("labelled", label="queue")) == 640
-    with pytest.raises(InputError, match="may hold labels"):
+    with pytest.raises(InputError, match="has been edited"):
         CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert "40 trained on" in suggest(train("labelled").model, unlabelled, 5).notices[0]

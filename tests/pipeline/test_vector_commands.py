@@ -65,8 +65,8 @@ def test_the_file_holds_what_the_trainer_learns(name, file, tickets):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("tokenize a.txt --out ./a.txt", "would be overwritten"),
-        ("embed a.txt --out a.txt", "would be overwritten"),
+        ("tokenize a.txt --out ./a.txt", "would overwrite the input"),
+        ("embed a.txt --out a.txt", "would overwrite the input"),
         ("embed a.txt --out .", "is a folder"),
         ("tokenize signs.txt --out b.txt", "hold no words"),
         ("embed absent.txt --out v.bin", "data tokenize"),

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from vectorduel.utils.escaping import for_markdown
-from vectorduel.utils.output import Layout, claim, locked, replacing
+from vectorduel.utils.output import Contents, claim, locked, replacing
 from vectorduel.utils.spreadsheet import write_csv
 
 _LISTING = ".study"
@@ -65,20 +65,20 @@ def beside(ours: float, papers: float, form: str = ".2f") -> str:
 def claim_for_study(out: Path, overwrite: bool = False) -> None:
     """Refuse a folder with edited results, or with other files and no study: any name might be needed."""
     others = [] if (out / _LISTING).is_file() else [path.name for path in out.glob("[!.]*")]
-    claim(out, _layout(out, others), overwrite=overwrite)
+    claim(out, _contents(out, others), overwrite=overwrite)
 
 
 def publish(folder: Path, out: Path, overwrite: bool = False) -> None:
     """Put the files of ``folder`` in ``out``, all at once, in place of an earlier study's."""
     names = sorted(path.name for path in folder.iterdir())
-    with locked(out), replacing(out, _layout(out, names), overwrite) as new:
+    with locked(out), replacing(out, _contents(out, names), overwrite) as new:
         (new / _LISTING).write_text("\n".join([_FORMAT, *names]) + "\n", "utf-8")
         for name in names:
             shutil.copyfile(folder / name, new / name)
 
 
-def _layout(out: Path, names: list[str]) -> Layout:
+def _contents(out: Path, names: list[str]) -> Contents:
     """The listing, the files that it names, and ``names``."""
     listed = (out / _LISTING).read_text("utf-8").split() if (out / _LISTING).is_file() else []
     earlier = [path.name for path in out.glob("*") if path.name in listed and path.name != _FORMAT]
-    return Layout([_LISTING, *sorted({*earlier, *names})])
+    return Contents([_LISTING, *sorted({*earlier, *names})])

@@ -28,7 +28,7 @@ Sources = Iterable[object]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Contents:
     """The files and folders that one command writes in its ``--out`` folder."""
 
     names: Sequence[str]
@@ -39,7 +39,7 @@ class Layout:
     """The file that shows a folder to be from a release that kept no checksums. By default the first."""
 
 
-RESULTS = Layout(
+RESULTS = Contents(
     names=(
         *("verdict.json", "summary.json", "leaderboard.csv", "scores.csv", "predictions.csv"),
         *("held_out_predictions.csv", "likely_wrong.csv", "report.html", "model", "ranking.csv"),
@@ -48,7 +48,7 @@ RESULTS = Layout(
     quoting=("report.html", "predictions.csv", "held_out_predictions.csv", "likely_wrong.csv"),
     old_mark=f"{_WORK}/lock",
 )
-EVALUATION = Layout(names=("evaluation.json", "report.html"), quoting=("evaluation.json", "report.html"))
+EVALUATION = Contents(names=("evaluation.json", "report.html"), quoting=("evaluation.json", "report.html"))
 
 
 def claim_file(out: Path, inputs: Sources = (), overwrite: bool = False) -> None:
@@ -76,17 +76,17 @@ def replacing_file(out: Path, overwrite: bool = False) -> Iterator[Path]:
         _write_checksums(_beside(out), [sha256(draft), *earlier])
 
 
-def claim(out: Path, layout: Layout = RESULTS, inputs: Sources = (), overwrite: bool = False) -> None:
+def claim(out: Path, contents: Contents = RESULTS, inputs: Sources = (), overwrite: bool = False) -> None:
     """Refuse, before the work, a folder in which the output would replace an input or somebody's work."""
     for source in _paths(inputs):
-        if any(_is_within(source, out / name) for name in layout.names):
+        if any(_is_within(source, out / name) for name in contents.names):
             raise InputError(f"The results would overwrite the input {source}. Choose another --out.")
     try:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
-        if not overwrite and _foreign_file(out, layout):
+        if not overwrite and _foreign_file(out, contents):
             with _lock(out) if (out / _WORK).is_dir() else nullcontext():  # Another run may be publishing.
-                if foreign := _foreign_file(out, layout):
+                if foreign := _foreign_file(out, contents):
                     raise _not_ours(foreign)
     except OSError as error:
         cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
@@ -96,16 +96,16 @@ def claim(out: Path, layout: Layout = RESULTS, inputs: Sources = (), overwrite: 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
     """Keep other runs from changing ``out``. Blocks may nest, and the lock goes however the process ends."""
-    claim(out, Layout(()), overwrite=True)
+    claim(out, Contents(()), overwrite=True)
     (out / _WORK).mkdir(exist_ok=True)
     with _lock(out):
         yield
 
 
 @contextmanager
-def replacing(out: Path, layout: Layout = RESULTS, overwrite: bool = False) -> Iterator[Path]:
+def replacing(out: Path, contents: Contents = RESULTS, overwrite: bool = False) -> Iterator[Path]:
     """Yield an empty folder, whose files replace the earlier output together if the block succeeds."""
-    claim(out, layout, overwrite=overwrite)
+    claim(out, contents, overwrite=overwrite)
     new, old = out / _WORK / "new", out / _WORK / "old"
     with locked(out):
         try:
@@ -117,10 +117,10 @@ def replacing(out: Path, layout: Layout = RESULTS, overwrite: bool = False) -> I
             for folder in (new, old):
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
-            _tell_git(out, layout)
+            _tell_git(out, contents)
             yield new
-            claim(out, layout, overwrite=overwrite)
-            _swap(out, new, old, layout)
+            claim(out, contents, overwrite=overwrite)
+            _swap(out, new, old, contents)
             shutil.rmtree(old, ignore_errors=True)
         except OSError as error:
             raise OSError(
@@ -131,14 +131,14 @@ def replacing(out: Path, layout: Layout = RESULTS, overwrite: bool = False) -> I
             shutil.rmtree(new, ignore_errors=True)
 
 
-def _swap(out: Path, new: Path, old: Path, layout: Layout) -> None:
+def _swap(out: Path, new: Path, old: Path, contents: Contents) -> None:
     """Move all the new files in, or none. Meanwhile the checksums cover both sets, in case of a kill."""
-    record = _checksums_of(out, layout)
-    written = [_checksum(new, path) for path in _files(new, layout)]
-    earlier = _read_checksums(record) or [_checksum(out, path) for path in _files(out, layout)]
+    record = _checksums_of(out, contents)
+    written = [_checksum(new, path) for path in _files(new, contents)]
+    earlier = _read_checksums(record) or [_checksum(out, path) for path in _files(out, contents)]
     _write_checksums(record, written + earlier)
-    moves = [(out / name, old / name) for name in layout.names if os.path.lexists(out / name)]
-    moves += [(new / name, out / name) for name in reversed(layout.names) if (new / name).exists()]
+    moves = [(out / name, old / name) for name in contents.names if os.path.lexists(out / name)]
+    moves += [(new / name, out / name) for name in reversed(contents.names) if (new / name).exists()]
     begun = []
     try:
         for source, target in moves:
@@ -153,30 +153,30 @@ def _swap(out: Path, new: Path, old: Path, layout: Layout) -> None:
         _write_checksums(record, written)
 
 
-def _foreign_file(out: Path, layout: Layout) -> Path | None:
+def _foreign_file(out: Path, contents: Contents) -> Path | None:
     """The first file that the output would replace, and that vectorduel did not leave as it is now."""
-    files = _files(out, layout)
+    files = _files(out, contents)
     with suppress(FileNotFoundError):  # Another run is replacing them, and has checked them.
-        if known := set(_read_checksums(_checksums_of(out, layout))):
+        if known := set(_read_checksums(_checksums_of(out, contents))):
             return next((path for path in files if _checksum(out, path) not in known), None)
-        if files and (out / (layout.old_mark or layout.names[0])).exists():
+        if files and (out / (contents.old_mark or contents.names[0])).exists():
             ended = files[0].stat().st_mtime + 2  # Without checksums, a later time shows an edit.
             return next((path for path in files if path.stat().st_mtime > ended), None)
     return next(iter(files), None)
 
 
-def _files(folder: Path, layout: Layout) -> list[Path]:
-    found = (path for name in layout.names for path in (folder / name, *sorted((folder / name).rglob("*"))))
+def _files(folder: Path, contents: Contents) -> list[Path]:
+    found = (path for name in contents.names for path in (folder / name, *sorted((folder / name).rglob("*"))))
     return [path for path in found if path.is_file() and _LITTER.isdisjoint(path.relative_to(folder).parts)]
 
 
-def _tell_git(out: Path, layout: Layout) -> None:
+def _tell_git(out: Path, contents: Contents) -> None:
     """Add lines to ``.gitignore``, once. It names files, as DVC wants a folder's metrics to be in git."""
     file = out / ".gitignore"
     content = file.read_bytes() if file.exists() else b""
-    heading = f"{_IGNORE_HEADING} See {layout.names[0]}."
-    if layout.quoting and heading.encode() not in content:
-        names = [*layout.quoting, *(f"{_WORK}/{name}" for name in ("new", "old", "*lock"))]
+    heading = f"{_IGNORE_HEADING} See {contents.names[0]}."
+    if contents.quoting and heading.encode() not in content:
+        names = [*contents.quoting, *(f"{_WORK}/{name}" for name in ("new", "old", "*lock"))]
         lines = "\n".join([heading, *(f"/{name}" for name in names), ""])
         with atomic(file) as draft:
             draft.write_bytes(content + b"\n" * bool(content) + lines.encode())
@@ -210,8 +210,8 @@ def _beside(file: Path) -> Path:
     return file.resolve().with_name(f".{file.resolve().name}.vectorduel")
 
 
-def _checksums_of(out: Path, layout: Layout) -> Path:
-    return out / _WORK / f"{layout.names[0]}.checksums"
+def _checksums_of(out: Path, contents: Contents) -> Path:
+    return out / _WORK / f"{contents.names[0]}.checksums"
 
 
 def _checksum(folder: Path, path: Path) -> str:

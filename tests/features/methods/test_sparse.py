@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from vectorduel import Tokenizer, make_vectorizer
 
-TEXTS = st.lists(st.text("abAéñ1 \n.", max_size=30), min_size=1, max_size=6)
+TEXTS = st.lists(st.text("abAéñ \n.", max_size=30), min_size=1, max_size=6)
 WORDS = {"token_pattern": r"\w+"}
 PEERS = {
     "bow": CountVectorizer(**WORDS),

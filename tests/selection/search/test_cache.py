@@ -207,8 +207,9 @@ def test_pruning_takes_the_oldest_and_leaves_other_files(tmp_path):
     keys = [f"embed-{digit * 32}" for digit in "321"]
     for age, key in enumerate(keys):
         store.put(key, Record(bytes(1000)))
-        os.utime(tmp_path / key, (age + 1, age + 1))
+        os.utime(store.contents()[-1].path, (age + 1, age + 1))
+    newest = [Path(file.path).name for file in store.contents()[1:]]
     (tmp_path / "notes.txt").touch()
     (tmp_path / f"{keys[2]}.0123abcd.draft").touch()
     store.prune(2500)
-    assert {path.name for path in tmp_path.iterdir()} == {"notes.txt", *keys[1:]}
+    assert {path.name for path in tmp_path.iterdir()} == {"notes.txt", *newest}
