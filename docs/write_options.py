@@ -62,9 +62,12 @@ def row(name: str, field: FieldInfo) -> str:
 def stub() -> str:
     """A ``TypedDict`` for the ``**options`` of each public function."""
     lines = [STUB]
-    for function in vectorduel.__all__:
-        if fields := getattr(getattr(vectorduel, function), "option_fields", None):
-            lines.append(f"\nclass {function.title().replace('_', '')}Keywords(TypedDict, total=False):")
+    for public in vectorduel.__all__:
+        function = getattr(vectorduel, public)
+        function = function.__init__ if isinstance(function, type) else function
+        if fields := getattr(function, "option_fields", None):
+            title = "".join(word[0].upper() + word[1:] for word in public.split("_"))
+            lines.append(f"\nclass {title}Keywords(TypedDict, total=False):")
             for name, field in fields.items():
                 is_path = (flag := flag_of(field)) and flag.metavar in PATHS
                 lines.append(f"    {name}: {'Path | ' if is_path else ''}{spelt(field.annotation)}")

@@ -1,3 +1,4 @@
+from .api.classifier import TextClassifier as TextClassifier
 from .api.comparing import compare as compare
 from .api.evaluating import evaluate as evaluate
 from .api.models import load_model as load_model

@@ -53,6 +53,7 @@ def test_the_readme_and_the_tutorial_run(reader, tickets, capsys):
     assert json.loads(answer)["predictions"] == [pytest.approx(labelled.iloc[0].to_dict(), abs=1e-4)]
 
 
+@pytest.mark.slow
 def test_the_python_page_runs_and_has_every_name(reader, capsys):
     reader.follow(page := ROOT / "docs" / "python.md")
     assert "['delivery']" in capsys.readouterr().out

@@ -6,7 +6,7 @@ from the field, and ``make options`` writes the reference and the editors' hints
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -69,7 +69,7 @@ def help_of(field: FieldInfo) -> str:
     return " ".join((field.description or "").split())
 
 
-def keywords(options: type[Options]) -> Callable[[Function], Function]:
+def keywords(options: type[Options], without: Collection[str] = ()) -> Callable[[Function], Function]:
     """Show each option in the signature and docstring of a function that takes ``**options``.
 
     In the docstring, the entry ``**options`` gives way to an entry for each. A parameter that the function
@@ -77,7 +77,7 @@ def keywords(options: type[Options]) -> Callable[[Function], Function]:
     """
 
     def decorate(function: Function) -> Function:
-        fields = added_fields(function, options)
+        fields = {name: one for name, one in added_fields(function, options).items() if name not in without}
         set_keywords(function, (as_parameter(name, field) for name, field in fields.items()))
         entries = "".join(f"{name}\n    {help_of(field)}\n" for name, field in fields.items())
         docstring = inspect.cleandoc(function.__doc__ or "")

@@ -89,5 +89,6 @@ def test_fasttext_puts_an_unseen_word_by_its_relative(tokens):
 
 
 @pytest.mark.parametrize("name", TRAINERS)
+@pytest.mark.slow
 def test_every_use(name, check_every_use):
     check_every_use(f"{name}(dim=24,epochs=400)")  # 630 tokens need more passes than the default allows.

@@ -70,6 +70,7 @@ def test_minilm_depends_on_context_but_not_on_batch_or_threads(minilm, tickets, 
     assert np.abs(together[2] - together[6]).max() > 0.1
 
 
+@pytest.mark.slow
 def test_every_use_of_minilm(minilm, check_every_use):
     check_every_use("minilm", requirements=["onnxruntime", "tokenizers"])
 
