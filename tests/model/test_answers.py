@@ -21,7 +21,7 @@ def test_the_options_add_their_columns_and_empty_the_unsure_predictions(fit):
     model = fit()
     table, probabilities = model.predict_table(TABLE, **OPTIONS), model.predict_proba(TABLE)
     tops = "top_1 top_1_probability top_2 top_2_probability"
-    assert " ".join(table) == f"id prediction confidence {tops} p:billing p:delivery p:login"
+    assert " ".join(table) == f"id prediction confidence {tops} p:billing p:delivery p:login declined"
     assert (
         table["prediction"].tolist()
         == model.predict(TABLE, min_confidence=0.9).tolist()

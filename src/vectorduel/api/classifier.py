@@ -94,9 +94,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's label, its list of labels, or its row of 0 and 1."""
+        """Each row's label, its list of labels, or its row of 0 and 1.
+
+        Every row gets an answer, as scikit-learn expects. ``result_.model`` applies ``target_precision``.
+        """
         check_is_fitted(self)
-        predictions = self._model.predict(_rows(X))
+        predictions = self._model.predict(_rows(X), min_confidence=0)
         if not self._several:
             return self.classes_[[self._positions[cell(label)] for label in predictions]]
         if not self._as_matrix:

@@ -32,10 +32,12 @@ class PredictOptions(InputOptions):
     """Add a column p:CLASS for each class."""
     familiarity: Annotated[bool, Flag(panel=ANSWERS)] = False
     """Add how like the labelled texts each one is."""
-    min_confidence: Annotated[float, Flag("X", ANSWERS)] = 0.0
-    """Leave the prediction empty under this confidence, from 0 to 1."""
+    min_confidence: Annotated[float | None, Flag("X", ANSWERS)] = None
+    """Decline a text under this confidence, from 0 to 1. If left out, the model's own threshold."""
     min_familiarity: Annotated[float, Flag("X", ANSWERS)] = 0.0
-    """Leave it empty under this familiarity. 0.05 turns away about 5% of ordinary texts."""
+    """Decline a text under this familiarity. 0.05 turns away about 5% of ordinary texts."""
+    audit: Annotated[float, Flag("SHARE", ANSWERS)] = 0.0
+    """Mark this share of the decided rows for labelling, at random, in the column audit."""
 
 
 class LabelledOptions(InputOptions):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from vectorduel.model.routing import Routing
 from vectorduel.task.target import Target
 from vectorduel.utils.errors import InputError
 
@@ -17,14 +18,16 @@ class AnswerOptions:
     top: int = 0
     probabilities: bool = False
     familiarity: bool = False
-    min_confidence: float = 0.0
+    min_confidence: float | None = None
+    """None stands for the model's own threshold, if it has one."""
     min_familiarity: float = 0.0
+    audit: float = 0.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.top, Integral) or self.top < 0:
             raise InputError(f"top must be a number of classes, not {self.top!r}.")
-        for name in ("min_confidence", "min_familiarity"):
-            if not 0 <= getattr(self, name) <= 1:
+        for name in ("min_confidence", "min_familiarity", "audit"):
+            if not 0 <= (getattr(self, name) or 0) <= 1:
                 raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)!r}.")
 
 
@@ -40,12 +43,17 @@ class Answers:
     familiarity: np.ndarray | None
     """None unless the options need it."""
     options: AnswerOptions
+    routing: Routing | None
+    audit_draws: np.ndarray | None
+    """Only if the options ask for an audit."""
 
     @property
     def declined(self) -> np.ndarray:
         """Which rows are under a threshold."""
         unfamiliar = False if self.familiarity is None else self.familiarity < self.options.min_familiarity
-        return (self.confidence < self.options.min_confidence) | unfamiliar
+        if self.routing and self.options.min_confidence is None:
+            return ~self.routing.decides(self.confidence) | unfamiliar
+        return (self.confidence < (self.options.min_confidence or 0)) | unfamiliar
 
     def columns(self) -> dict[str, Any]:
         """The columns of the output table, by name."""
@@ -61,6 +69,11 @@ class Answers:
                 columns[f"top_{rank}_probability"] = self.probabilities[np.arange(len(positions)), positions]
         if options.probabilities:
             columns |= {f"p:{name}": self.probabilities[:, at] for at, name in enumerate(classes)}
+        threshold = self.routing if options.min_confidence is None else options.min_confidence
+        if threshold or options.min_familiarity:
+            columns["declined"] = self.declined
+        if self.audit_draws is not None:
+            columns["audit"] = ~self.declined & (self.audit_draws < options.audit)
         return columns
 
 

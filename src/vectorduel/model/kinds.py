@@ -52,6 +52,9 @@ KINDS = {
     "familiarity": "model.familiarity.Familiarity",
     "known_words": "model.familiarity.KnownWords",
     "record": "model.training_record.TrainingRecord",
+    "out_of_fold": "model.training_record.OutOfFold",
+    "held_out_answers": "model.training_record.HeldOutAnswers",
+    "routing": "model.routing.Routing",
     # Heads.
     "linear": "classifiers.heads.Linear",
     "per_label": "classifiers.heads.PerLabel",

@@ -9,6 +9,7 @@ import numpy as np
 from vectorduel.model.answers import AnswerOptions, Answers, check_kept
 from vectorduel.model.explanations import Explanation, explain
 from vectorduel.model.familiarity import Familiarity, row_texts
+from vectorduel.model.routing import Routing, audit_draws
 from vectorduel.model.scorer import Scorer
 from vectorduel.model.training_record import TrainingRecord
 from vectorduel.task.calibration import Calibration
@@ -52,6 +53,8 @@ class Model:
     known: Familiarity | None = None
     """What its labelled texts were like. A model of format 1 has neither this nor a record."""
     record: TrainingRecord | None = None
+    routing: Routing | None = None
+    """The threshold for ``target_precision``, which applies unless ``min_confidence`` is given."""
 
     def __repr__(self) -> str:
         return f"<Model {self.candidate} with {self.classifier}, {len(self.target.classes)} classes>"
@@ -65,8 +68,10 @@ class Model:
     def inputs(self) -> Inputs:
         return self.scorer.inputs
 
-    def predict(self, X: Any, *, min_confidence: float = 0, min_familiarity: float = 0) -> np.ndarray:
-        """Each row's label, or list of labels. Under either threshold it is empty."""
+    def predict(
+        self, X: Any, *, min_confidence: float | None = None, min_familiarity: float = 0
+    ) -> np.ndarray:
+        """Each row's label, or list of labels. Under a threshold, given or saved, it is empty."""
         answers = self._predictions(
             X, AnswerOptions(min_confidence=min_confidence, min_familiarity=min_familiarity)
         )
@@ -87,8 +92,9 @@ class Model:
         top: int = 0,
         probabilities: bool = False,
         familiarity: bool = False,
-        min_confidence: float = 0,
+        min_confidence: float | None = None,
         min_familiarity: float = 0,
+        audit: float = 0,
     ) -> "pd.DataFrame":
         """The table that the command and the served model give: ``prediction`` and ``confidence``.
 
@@ -105,14 +111,17 @@ class Model:
         familiarity : bool
             Adds the column ``familiarity``.
         min_confidence, min_familiarity : float
-            Under either threshold the prediction is empty.
+            Under either threshold the prediction is empty, and ``declined`` is true. If ``min_confidence`` is
+            left out, the model's own threshold applies, if it has one.
+        audit : float
+            Marks this share of the decided rows for labelling, in the column ``audit``.
         """
         import pandas as pd
 
         X = list(X) if isinstance(X, Iterator) else X
         kept = [keep] if isinstance(keep, str) else list(keep)
         columns = self._predictions(
-            X, AnswerOptions(top, probabilities, familiarity, min_confidence, min_familiarity)
+            X, AnswerOptions(top, probabilities, familiarity, min_confidence, min_familiarity, audit)
         ).columns()
         check_kept(kept, list(columns))
         table = {name: column_of(X, name) for name in kept} | columns
@@ -145,6 +154,8 @@ class Model:
             calibration.probabilities(raw, blank),
             self._familiarity(cells, raw) if options.familiarity or options.min_familiarity else None,
             options,
+            self.routing,
+            audit_draws(row_texts(self.inputs, cells)) if options.audit else None,
         )
 
     def _familiarity(self, cells: Cells, raw: np.ndarray) -> np.ndarray:
@@ -160,7 +171,8 @@ class Model:
             sorted(map(str, label)) if np.iterable(label) and not isinstance(label, str) else str(label)
             for label in y
         )
-        return float(np.mean([ours == label for ours, label in zip(self.predict(X), truth, strict=True)]))
+        answers = self.predict(X, min_confidence=0)
+        return float(np.mean([ours == label for ours, label in zip(answers, truth, strict=True)]))
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """Refuse: a fit that did nothing would let cross-validation score a model on its training rows."""

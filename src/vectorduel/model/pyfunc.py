@@ -13,6 +13,8 @@ from vectorduel.model.model import Model
 from vectorduel.model.stored import FLAIR, MANIFEST, read_stored
 from vectorduel.utils.errors import InputError
 
+OWN_THRESHOLD = -1.0
+"""The default of ``min_confidence`` in the signature, which cannot hold None."""
 LONGEST_TEXT = 1_000_000
 """The most characters in a text, so that one request cannot take a server's time and memory."""
 
@@ -31,6 +33,8 @@ class Served:
         if (longest := max((len(cell) for column in cells for cell in column), default=0)) > LONGEST_TEXT:
             raise InputError(f"A text has {longest:,} characters, and a served model takes {LONGEST_TEXT:,}.")
         options = dict(params or {})
+        if options.get("min_confidence") == OWN_THRESHOLD:
+            del options["min_confidence"]
         options["keep"] = column_list(options.get("keep", ""))
         return self.model.predict_table(data, **options)
 

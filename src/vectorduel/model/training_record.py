@@ -6,6 +6,27 @@ import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """A sample of the model's out-of-fold answers, from which its promise is recomputed for other rows."""
+
+    y: np.ndarray
+    answers: np.ndarray
+    """Encoded as ``y`` is."""
+    confidence: np.ndarray
+    unit: np.ndarray
+    """Rows with the same number are not independent."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutAnswers:
+    """The answers for held-out rows. They stand in for a champion that cannot be scored on them again."""
+
+    texts: np.ndarray
+    """The rows' sorted hashes."""
+    answers: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class TrainingRecord:
     """Hashes of a model's training rows, and its out-of-fold figures. The record holds no text."""
 
@@ -24,3 +45,17 @@ class TrainingRecord:
     """How many of ``usual_texts`` the drift test counts as unfamiliar."""
     usual_answers: np.ndarray
     """For each class, how many of ``usual_texts`` were predicted as that class."""
+    labels_digest: str | None = None
+    """A hash of the training labels. This field and those below are new in format 3."""
+    out_of_fold: OutOfFold | None = None
+    held_out: HeldOutAnswers | None = None
+    renames: tuple[tuple[str, str], ...] = ()
+    """The old and the new name of each class that was renamed for training."""
+
+    @property
+    def usual_shares(self) -> np.ndarray:
+        """For each class, the share of the labelled texts that have it or, in format 2, were given it."""
+        if self.out_of_fold is None:
+            return self.usual_answers / max(self.usual_texts, 1)
+        y = self.out_of_fold.y
+        return y.mean(axis=0) if y.ndim == 2 else np.bincount(y, minlength=len(self.usual_answers)) / len(y)

@@ -13,6 +13,7 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from vectorduel import __version__
 from vectorduel.model.model import Model
+from vectorduel.model.pyfunc import OWN_THRESHOLD
 from vectorduel.model.stored import FORMAT, write_model
 from vectorduel.tracking.code import LOADER, copy_code
 from vectorduel.utils.files import atomic
@@ -24,7 +25,8 @@ _PARAMETERS = ParamSchema(
         ParamSpec("top", "long", 0),
         ParamSpec("probabilities", "boolean", False),
         ParamSpec("familiarity", "boolean", False),
-        ParamSpec("min_confidence", "double", 0.0),
+        ParamSpec("min_confidence", "double", OWN_THRESHOLD),
+        ParamSpec("audit", "double", 0.0),
         ParamSpec("min_familiarity", "double", 0.0),
     ]
 )

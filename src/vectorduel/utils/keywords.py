@@ -5,6 +5,36 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 
+class TextClassifierKeywords(TypedDict, total=False):
+    encoding: str | None
+    text: str | int | Sequence[str | int] | None
+    text_pair: str | int | None
+    group: str | int | None
+    feature: str | int | Sequence[str | int] | None
+    time: str | int | None
+    holdout: float
+    sample: int | None
+    preset: str
+    settings: Mapping[str, Mapping[str, bool | int | float | str | None]]
+    sweep: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]]
+    tune: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]] | None
+    tokenizer: Mapping[str, Any]
+    balanced: bool
+    search: Literal["race", "exhaustive"] | None
+    budget: float | None
+    curve: bool
+    folds: int
+    seed: int
+    metric: str
+    margin: float
+    max_latency: float | None
+    max_size: float | None
+    refit_all: bool
+    log_models: Literal["all", "best", "none"]
+    store: Path | str | None
+    overwrite: bool
+
+
 class CompareKeywords(TypedDict, total=False):
     encoding: str | None
     text: str | int | Sequence[str | int] | None
@@ -33,6 +63,7 @@ class CompareKeywords(TypedDict, total=False):
     refit_all: bool
     log_models: Literal["all", "best", "none"]
     store: Path | str | None
+    overwrite: bool
 
 
 class EvaluateKeywords(TypedDict, total=False):
