@@ -1,10 +1,14 @@
-"""How often the verdict sees a difference that is not there, and finds one that is, on real text.
+"""How often the verdict's gaps and promises are wrong, on real text.
 
     python benchmarks/verdict.py CORPORA [--metric macro_f1] [--only CORPUS ...]
+    python benchmarks/verdict.py CORPORA --promises TASKS [--draws 40] [--only CORPUS ...]
 
 CORPORA is a folder of NAME.csv.gz files with the columns text and label. Each draw takes random rows of one
 corpus and cross-validates 12 learners on them. A learner's true score is its mean over all draws, and an
 interval's ideal width is 3.92 standard deviations of the estimate across them.
+
+With --promises, it draws rare classes, groups, dates, pairs and several labels instead, and sets the expected
+score against fresh rows. TASKS is the folder with reuters90, goemotions_multi and clinc150.
 """
 
 import argparse
@@ -13,7 +17,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from verdict_draws import FOLDS, LEARNERS, Draw, Setting, draws
+import verdict_promises
+from verdict_draws import LEARNERS, Draw, Setting, draws
 
 from vectorduel.selection.statistics.evidence import ALPHA, Evidence
 from vectorduel.task.metrics import ONE_LABEL_METRICS
@@ -36,17 +41,14 @@ GAP = 0.05
 
 
 def measure(draw: Draw, name: str) -> Evidence:
-    metric = ONE_LABEL_METRICS[name]
-    folds = [draw.fold == fold for fold in range(FOLDS)]
-    by_fold = [[metric.score(draw.y[rows], scores[rows]) for scores in draw.scores] for rows in folds]
-    influences = np.column_stack([metric.influence(draw.y, scores) for scores in draw.scores])
-    return Evidence.measure(np.array(by_fold), influences, draw.fold, draw.unit, metric.scale)
+    scores = [scores.__getitem__ for scores in draw.scores]
+    return Evidence.of(ONE_LABEL_METRICS[name], draw.y, draw.fold, draw.unit, scores)
 
 
 def only(evidence: Evidence, learners: list[int]) -> Evidence:
-    return replace(
-        evidence, fold_scores=evidence.fold_scores[:, learners], shares=evidence.shares[:, learners]
-    )
+    columns = {name: getattr(evidence, name)[:, learners] for name in ("fold_scores", "shares")}
+    pooled = {folds: scores[learners] for folds, scores in evidence.pooled.items()}
+    return replace(evidence, pooled=pooled, **columns)
 
 
 def rates(samples: list[Evidence]) -> dict[str, float]:
@@ -107,7 +109,17 @@ def main() -> None:
     parser.add_argument("--metric", default="macro_f1")
     parser.add_argument("--only", nargs="+", metavar="CORPUS", help="leave the other corpora out")
     parser.add_argument("--cache", type=Path, default=Path(".vectorduel/draws"), help="keeps the draws")
+    parser.add_argument("--promises", type=Path, metavar="TASKS", help="measure promises on awkward data")
+    parser.add_argument("--draws", type=int, default=40, help="for each case of --promises")
     options = parser.parse_args()
+    if options.promises:
+        for title, cases in (
+            ("chosen on", verdict_promises.CHOSEN_ON),
+            ("reported on", verdict_promises.REPORTED_ON),
+        ):
+            cases = [case for case in cases if not options.only or case[1] in options.only]
+            verdict_promises.print_promises(title, cases, options.corpora, options.promises, options.draws)
+        return
 
     def wanted(settings: list[Setting]) -> list[Setting]:
         return [setting for setting in settings if not options.only or setting.corpus in options.only]

@@ -24,7 +24,8 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from vectorduel.data.corpus import Corpus
-from vectorduel.task.splits import find_units, make_folds
+from vectorduel.task.splits import make_folds
+from vectorduel.task.units import Unit
 
 FOLDS = 5
 
@@ -134,7 +135,7 @@ def _cross_validate(setting: Setting, corpora: Path, seed: int) -> Draw:
                 with warnings.catch_warnings(action="ignore"):
                     model = make(int(rng.integers(2**31))).fit(parts[view][0], y[training])
                 scores[position][np.ix_(scored, model.classes_)] = _class_scores(model, parts[view][1])
-    return Draw(y, fold, find_units(corpus), scores)
+    return Draw(y, fold, Unit.of_corpus(corpus).numbers(), scores)
 
 
 def _used_columns(matrix: csr_matrix | np.ndarray) -> csr_matrix | np.ndarray:

@@ -31,7 +31,7 @@ def test_each_finding_is_counted_and_placed():
     assert found.class_counts == {"a": 4, "b": 1, "c": 1}
     assert (found.imbalance, found.held_out, found.small_classes) == (4, 2, ["b"])
     assert (found.duplicates, found.conflicts, found.overlap, found.empty_texts) == (2, 1, 1, 1)
-    expected = ["'b' (1)", "never predicted: 'c'", "(row 12, 15)", "row 11, 12)", "(row 15)", "(row 13)"]
+    expected = ["'b' (1)", "(row 15)", "never predicted: 'c'", "(row 12, 15)", "row 11, 12)", "(row 13)"]
     assert all(part in warning for part, warning in zip(expected, found.warnings, strict=True))
 
 
@@ -104,6 +104,6 @@ def test_inspect_takes_several_labels_and_columns():
         "day",
     ]
     assert "1 text with no label (row 4)" in " ".join(found["warnings"])
-    assert "1 held-out row dated before the last training row" in found["warnings"][-1]
+    assert "1 row with a date before the last training row" in " ".join(found["caveats"])
     assert "from 2024-03-01 to 2024-03-05" in run(*flags)
     assert json.loads(run(*flags, "--json", "--no-multi-label"))["class_counts"] == {"a": 1, "a|b": 1, "b": 1}

@@ -1,11 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, reject
 from hypothesis import strategies as st
 
 from vectorduel.data.corpus import Corpus
-from vectorduel.task.splits import find_units, make_folds
+from vectorduel.task.splits import make_folds, shuffled_splits
+from vectorduel.task.units import Unit
 from vectorduel.utils.errors import InputError
 
 
@@ -29,19 +30,34 @@ def test_the_seed_decides(tickets):
 
 
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60), st.sampled_from("abc")), min_size=8))
-def test_no_text_or_group_is_in_two_folds(rows):
-    texts, groups, labels = (list(map(str, column)) for column in zip(*rows, strict=True))
-    corpus = Corpus(texts, labels, groups=groups)
-    assume(find_units(corpus).max() >= 2)
-    fold = pd.Series(make_folds(corpus, 3, 0))
-    assert set(fold) == {0, 1, 2}
-    assert fold.groupby(texts).nunique().max() == fold.groupby(groups).nunique().max() == 1
+def test_no_text_or_group_is_on_both_sides(rows):
+    texts, groups, labels = (np.array(column).astype(str) for column in zip(*rows, strict=True))
+    try:
+        splits = shuffled_splits(Corpus(texts.tolist(), labels.tolist(), groups=groups.tolist()), 3, 0)
+    except InputError:
+        reject()
+    for split in splits:
+        assert set(texts[split.train]).isdisjoint(texts[split.test])
+        assert set(groups[split.train]).isdisjoint(groups[split.test])
 
 
-def test_case_and_spacing_do_not_make_a_new_text_but_another_pair_does():
-    texts = ["Große  Straße", " grosse strasse\n", "other", "other"]
-    assert find_units(Corpus(texts, "abab")).tolist() == [0, 0, 1, 1]
-    assert find_units(Corpus(texts, "abab", text_pairs="xxyz")).tolist() == [0, 0, 1, 2]
+def test_case_and_spacing_make_no_new_text_or_group():
+    assert Unit.of(["Große  Straße", " grosse strasse\n", "other"]).numbers().tolist() == [0, 0, 1]
+    assert Unit.of(list("abcde"), groups=["c1", "C1 ", "", "", "c2"]).numbers().tolist() == [0, 0, 1, 2, 3]
+
+
+def test_pairs_that_share_a_text_are_one_unit_but_a_topic_links_none():
+    assert Unit.of(list("abcde"), list("baxxy")).numbers().tolist() == [0, 0, 1, 1, 2]
+    stances = Unit.of([f"tweet {row // 2}" for row in range(60)], ["tax", "climate"] * 30)
+    assert stances.numbers().tolist() == [row // 2 for row in range(60)]
+    new = Unit.of(["tweet 3", "another"], ["other", "tax"])
+    assert new.text_in(stances.text_hashes()).tolist() == [True, False]
+
+
+def test_a_text_that_all_groups_share_does_not_make_them_one():
+    texts = ["thanks" if row % 10 == 0 else f"text {row}" for row in range(200)]
+    corpus = Corpus(texts, ["a", "b"] * 100, groups=[str(row // 10) for row in range(200)])
+    assert [(len(split.train), len(split.test)) for split in shuffled_splits(corpus, 5, 0)] == [(160, 36)] * 5
 
 
 def test_groups_are_stratified_too():

@@ -5,14 +5,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 import typer
 from sklearn.metrics import accuracy_score
 from typer.testing import CliRunner
 
-from vectorduel import InputError, compare, load_model
+from vectorduel import InputError, compare, load_model, read_corpus
 from vectorduel.model.stored import write_model
 from vectorduel.task.holdout import with_holdout
 from vectorduel.tracking.registry import check_model_name, register
@@ -121,7 +120,8 @@ def test_a_champion_gains_nothing_from_rows_that_it_has_seen(client, enter, nois
     new_to_it = {*unseen.texts} if shuffled else {*unseen.texts, *noisy.text[560:]}
     fair = [at for at, text in enumerate(held_out.texts) if text in new_to_it]
     if shuffled:  # The rule cannot tell a new row from an old one, only which side it would have been on.
-        fair = np.flatnonzero(with_holdout(replace(held_out, held_out=None), 0.1).held_out).tolist()
+        kept_from_it = set(noisy.text[with_holdout(read_corpus(noisy), 0.1).held_out])
+        fair = [at for at, text in enumerate(held_out.texts) if text in kept_from_it]
     fair = held_out.take(fair)
     assert len(fair) < len(held_out) / 3
     assert champion.score(held_out.texts, held_out.labels) > challenger.score(held_out.texts, held_out.labels)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
 from vectorduel.api.result import Result
@@ -23,12 +22,12 @@ from vectorduel.selection.search.exhaustive import exhaustive
 from vectorduel.selection.search.plan import Plan, make_plan
 from vectorduel.selection.search.race import Race
 from vectorduel.selection.search.trials import Trial
-from vectorduel.selection.verdict.choice import Estimate
+from vectorduel.selection.statistics.evidence import Estimate
+from vectorduel.selection.verdict import rescoring
 from vectorduel.selection.verdict.collecting import collect
 from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.selection.verdict.verdict import Verdict, decide
 from vectorduel.task.problem import Problem
-from vectorduel.task.splits import make_folds
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.options import keywords
 
@@ -105,6 +104,9 @@ def run_plan(
 
     It should be over by ``deadline``, on the clock of ``time.monotonic``.
     """
+    problem = plan.problem
+    refits_all = plan.config.refit_all and len(problem.final.train) < len(problem.corpus)
+    whole = rescoring.with_held_out_rows(plan) if refits_all else None  # Any refusal comes before the search.
     with status("Cross-validating"):
         whole_grid = not plan.config.races and deadline is None
         # A list would keep every score a second time: a gigabyte, with 1,500 classes.
@@ -113,7 +115,7 @@ def run_plan(
         verdict = decide(collect(plan, trials))
     if verdict.recommended is None:
         return Result(verdict, None)
-    problem, chosen = plan.problem, verdict.recommended
+    chosen = verdict.recommended
     with status("Refitting on all training rows"):
         model = tested = model_of(plan, *next(refit(plan, [chosen], runner)), verdict.expected)
         if len(problem.final.test):
@@ -121,20 +123,35 @@ def run_plan(
             verdict = verdict.with_held_out(
                 tested.calibration.margins(raw), tested.calibration.confidence(raw, blank)
             )
-    if problem.corpus.times is not None:
+    if verdict.comparison.audit.leaking_features:
+        with status("Scoring it without the features that give the label away"):
+            verdict = rescoring.with_score_without_leaks(verdict, plan, chosen, runner)
+    has_time = deadline is None or time.monotonic() + sum(chosen.fit_seconds) < deadline
+    if problem.corpus.times is not None and has_time:
         with status("Scoring shuffled folds, for comparison"):
-            verdict = replace(verdict, shuffled=_shuffled_score(plan, chosen, runner))
+            verdict = rescoring.with_shuffled_score(verdict, plan, chosen, runner)
     if plan.config.curve:
         with status("Drawing learning curves"):
             names = _worth_a_curve(verdict, chosen)[: 1 if deadline else _CURVES]
             recipes = [recipe for name in names for recipe in plan.recipes if recipe.name == name]
             verdict = replace(verdict, curves=learning_curves(plan, recipes, runner))
-    if plan.config.refit_all and len(problem.final.test):
+    if whole is not None:
         with status("Refitting on the held-out rows too"):
-            whole = _alone(plan, chosen, replace(problem, corpus=replace(problem.corpus, held_out=None)))
-            model = model_of(whole, *next(refit(whole, [chosen], runner)), verdict.expected)
-            model = replace(model, trained_on_held_out=True)
+            verdict, model = _refit_all(verdict, plan, chosen, whole, runner)
     return Result(verdict, model, tested)
+
+
+def _refit_all(
+    verdict: Verdict, plan: Plan, chosen: Pairing, whole: Problem, runner: Runner
+) -> tuple[Verdict, Model]:
+    """The model of the ``whole`` problem. If that has splits of its own, they make the promise."""
+    alone = plan.alone(chosen.name, whole)
+    if whole.splits is not plan.problem.splits:
+        if not (found := rescoring.cross_validate(alone, runner)):
+            raise InputError(f"{chosen.name} failed once it had the held-out rows. Leave out --refit-all.")
+        chosen, verdict = found[0], replace(verdict, expected=found[1], refitted_rows=len(whole.corpus))
+    model = model_of(alone, *next(refit(alone, [chosen], runner)), verdict.expected)
+    return verdict, replace(model, trained_on_held_out=True)
 
 
 def refit(plan: Plan, pairings: Sequence[Pairing], runner: Runner) -> Iterator[tuple[Pairing, Trial]]:
@@ -155,8 +172,10 @@ def model_of(plan: Plan, pairing: Pairing, trial: Trial, promise: Estimate | Non
 
     ``promise`` is the score to expect of it, which a later evaluation is set against.
     """
-    target = plan.problem.target
-    calibration = target.calibrate(pairing.raw_scores, plan.problem.y, plan.config.metric)
+    target, calibration = (
+        plan.problem.target,
+        plan.problem.calibration(pairing.raw_scores, plan.config.metric),
+    )
     model = Model(pairing.candidate, pairing.classifier, target, plan.scorer(trial), calibration)
     return with_baseline(model, plan.problem, pairing.raw_scores, plan.config.metric, promise)
 
@@ -167,28 +186,6 @@ def _worth_a_curve(verdict: Verdict, chosen: Pairing) -> list[str]:
     for pairing in (chosen, *verdict.comparison.ranked):
         names.setdefault(pairing.candidate, pairing.name)
     return list(names.values())
-
-
-def _shuffled_score(plan: Plan, pairing: Pairing, runner: Runner) -> float | None:
-    """Its score on the same periods, by models that were trained on rows from any time."""
-    problem, metric = plan.problem, plan.config.metric
-    folds = make_folds(problem.corpus, plan.config.folds, plan.config.seed)
-    shuffled = _alone(plan, pairing, Problem.with_folds(problem.corpus, folds))
-    for scored in collect(shuffled, exhaustive(shuffled, runner)).entries:
-        periods = [split.test for split in problem.splits]
-        return float(
-            np.nanmean(
-                [problem.target.score(metric, problem.y[rows], scored.scores_of(rows)) for rows in periods]
-            )
-        )
-    return None
-
-
-def _alone(plan: Plan, pairing: Pairing, problem: Problem) -> Plan:
-    """A plan for this pairing only, on other splits or rows."""
-    return Plan(
-        problem, [recipe for recipe in plan.recipes if recipe.name == pairing.name], plan.config, False
-    )
 
 
 def _names(items: Choices | None, needs: str, own: dict[str, BaseEstimator]) -> str | list[str] | None:

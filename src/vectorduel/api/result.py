@@ -12,7 +12,6 @@ from vectorduel.model.model import Model
 from vectorduel.model.overview import describe_concepts
 from vectorduel.selection.search.trials import Failure
 from vectorduel.selection.verdict.verdict import Verdict
-from vectorduel.task.audit import audit
 from vectorduel.utils.escaping import in_a_frame
 from vectorduel.utils.output import replacing
 
@@ -49,7 +48,7 @@ class Result:
     def notices(self) -> list[str]:
         """What the reader chose or left out, what the audit found, and the warnings of the run."""
         comparison = self.verdict.comparison
-        return [*audit(comparison.corpus, comparison.n_folds).warnings, *comparison.notices]
+        return [*comparison.audit.warnings, *comparison.notices]
 
     def save(self, folder: str | Path = "results", *, overwrite: bool = False) -> Path:
         """Write the folder that the command writes: the report, the tables, the verdict and the model.

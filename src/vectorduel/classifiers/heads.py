@@ -39,6 +39,10 @@ class Head(ABC):
         """The weights of the first class's lead over the second, or of its own score, if that is linear."""
         return None
 
+    def is_clipped(self, score: float) -> bool:
+        """Whether the score lies at a limit, so that the weights do not add up to it."""
+        return False
+
     @abstractmethod
     def _scores(self, features: Features) -> np.ndarray:
         """A column for each class in ``seen``, or a single one for the second of two."""
@@ -55,6 +59,8 @@ class Linear(Head):
     """Whether the scores go through a log-softmax, as those of naive Bayes do."""
     pruned: tuple[np.ndarray, np.ndarray] | None = None
     """That array's ``indices`` and ``indptr``."""
+    clipped: bool = True
+    """Whether log-probabilities stop at ``LEAST_PROBABILITY``, as in models of format 1 and 2."""
 
     @classmethod
     def of(cls, n_classes: int, seen: np.ndarray, coef: Weights, intercept: np.ndarray | float) -> Self:
@@ -66,10 +72,14 @@ class Linear(Head):
         return cls(n_classes, seen, np.ascontiguousarray(coef.T, np.float32), intercepts)
 
     @classmethod
-    def of_naive_bayes(cls, n_classes: int, seen: np.ndarray, log_probabilities: np.ndarray) -> Self:
+    def of_naive_bayes(
+        cls, n_classes: int, seen: np.ndarray, log_probabilities: np.ndarray, clipped: bool = False
+    ) -> Self:
         centred = log_probabilities - log_probabilities.mean(axis=0)  # The same softmax, in fewer digits.
         weights = np.ascontiguousarray(centred.T, np.float32)
-        return cls(n_classes, seen, weights, np.zeros(len(seen), np.float32), log_probabilities=True)
+        return cls(
+            n_classes, seen, weights, np.zeros(len(seen), np.float32), log_probabilities=True, clipped=clipped
+        )
 
     def weights_between(self, first: int, second: int | None) -> np.ndarray | None:
         seen = self.seen.tolist()
@@ -81,6 +91,9 @@ class Linear(Head):
         lead[seen.index(first)] += 1
         lead[seen.index(second)] -= 1
         return self._matrix() @ (lead if len(self.intercepts) == len(seen) else lead[1:])
+
+    def is_clipped(self, score: float) -> bool:
+        return self.log_probabilities and self.clipped and score < np.log(LEAST_PROBABILITY) + 1e-4
 
     def _matrix(self) -> Weights:
         if self.pruned is None:
@@ -94,7 +107,7 @@ class Linear(Head):
             return scores
         scores = scores.astype(np.float64)
         scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
-        return np.maximum(scores, np.log(LEAST_PROBABILITY))
+        return np.maximum(scores, np.log(LEAST_PROBABILITY)) if self.clipped else scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +130,7 @@ def product(features: Features, weights: Weights) -> np.ndarray:
         return features @ weights
     scores, start = np.zeros((features.shape[0], weights.shape[1]), np.float32), 0
     for part in features.parts:
-        own = weights[start : (start := start + part.shape[1])]
+        own: sparse.csr_array = weights[start : (start := start + part.shape[1])]
         if sparse.issparse(part) and part.format == "csr":
             scores += (part @ own).toarray()
         else:

@@ -57,10 +57,11 @@ def explain(
 
     weights, methods = scorer.head.weights_between(first, second), scorer.representation.methods()
     terms = [method for method in methods if isinstance(method, Terms)]
-    if exact := weights is not None and len(row) == 1 and len(terms) == len(methods):
+    if weights is not None and len(row) == 1 and len(terms) == len(methods):
         shares = _split_exactly(terms, row[0], np.asarray(weights))
+        exact = not scorer.head.is_clipped(raw[0, first if second is None else second])
     else:
-        shares = _estimate(scorer, row, lead)
+        shares, exact = _estimate(scorer, row, lead), False
     winner = target.classes[first]
     return Explanation(
         prediction=winner,

@@ -98,7 +98,7 @@ def _head(old: Any, n_classes: int) -> Head:
         return FittedClassifier(n_classes, old.classes_, old)
     held = vars(old)
     if "feature_log_prob_" in held:
-        return Linear.of_naive_bayes(n_classes, held["classes_"], held["feature_log_prob_"])
+        return Linear.of_naive_bayes(n_classes, held["classes_"], held["feature_log_prob_"], clipped=True)
     return Linear.of(n_classes, held["classes_"], held["coef_"], held["intercept_"])
 
 

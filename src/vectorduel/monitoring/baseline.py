@@ -10,9 +10,8 @@ from vectorduel.model.model import Model
 from vectorduel.model.training_record import TrainingRecord
 from vectorduel.monitoring.drift import UNFAMILIAR, class_flags
 from vectorduel.monitoring.overlap import NO_GROUP, Keys
-from vectorduel.selection.verdict.choice import Estimate
+from vectorduel.selection.statistics.evidence import Estimate
 from vectorduel.task.problem import Problem
-from vectorduel.task.splits import find_units
 
 MOST_TEXTS = 20_000
 """A sample of this many texts stands for a larger corpus, so that time and size stay bounded."""
@@ -61,5 +60,5 @@ def _read(problem: Problem) -> _Texts:
     keys, train = Keys.of_corpus(problem.corpus), problem.final.train
     first_of_each = np.unique(keys.texts[train], return_index=True)[1]  # In the order of their hashes.
     rows = np.sort(train[first_of_each[:MOST_TEXTS]])
-    units = find_units(problem.corpus.take(rows.tolist()))
+    units = np.unique(problem.unit[rows], return_inverse=True)[1]
     return _Texts(keys, rows, *KnownWords.learn(row_texts(problem.inputs, problem.cells(rows)), units))

@@ -3,7 +3,6 @@
 from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.selection.verdict.formatting import points
 from vectorduel.selection.verdict.verdict import Verdict
-from vectorduel.task.audit import audit
 from vectorduel.utils.escaping import for_markdown
 
 
@@ -13,7 +12,7 @@ def leaderboard_markdown(verdict: Verdict) -> str:
     first, *rest = map(for_markdown, verdict.sentences)
     blocks = [f"{for_markdown(comparison.corpus.name)}: {caption(comparison)}.", "## Verdict", f"**{first}**"]
     blocks += rest
-    if warnings := [*audit(comparison.corpus, comparison.n_folds).warnings, *comparison.notices]:
+    if warnings := [*comparison.audit.warnings, *comparison.notices]:
         blocks += ["## Warnings", "\n".join(f"- {for_markdown(warning)}" for warning in warnings)]
     if rows := leaderboard_rows(verdict):
         header = [

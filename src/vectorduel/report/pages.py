@@ -23,7 +23,6 @@ from vectorduel.selection.verdict.answers import WANTED_PRECISIONS, Predictions
 from vectorduel.selection.verdict.formatting import amount, percent, points
 from vectorduel.selection.verdict.sentences import is_doubtful
 from vectorduel.selection.verdict.verdict import Verdict
-from vectorduel.task.audit import audit
 
 MOST_MISTAKES = MOST_PAIRS = 50
 LARGEST_MATRIX, LARGEST_ALONE = 20, 8
@@ -68,7 +67,7 @@ def report_page(verdict: Verdict, concepts: Sequence[Mapping[str, Any]] = ()) ->
         rows=rows,
         causes=causes(replace(comparison, entries=[])),  # A stopped pairing's row gives its reason.
         concepts=concepts,
-        audit=audit(comparison.corpus, comparison.n_folds),
+        audit=comparison.audit,
         config=yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None),
         **(_candidates(verdict, rows) | _model(verdict, verdict.answers) if verdict.answers else {}),
     )

@@ -89,8 +89,8 @@ class Config(ReadOptions):
     """One value is chosen inside each training fold: {"svm": {"C": [0.1, 1]}}. If empty, none is tuned."""
     tokenizer: TokenizerConfig = TokenizerConfig()
     """How texts are split into words: lowercase, stop_words, stem and min_length."""
-    balanced: Annotated[bool, Flag(panel=WHAT)] = True
-    """Weigh each class by the inverse of its size."""
+    balanced: Annotated[bool | None, Flag(panel=WHAT)] = None
+    """Weigh each class by the inverse of its size. If left out, only where the metric favours rare ones."""
     search: Annotated[Literal["race", "exhaustive"] | None, Flag("HOW", WHAT)] = None
     """A preset's default is race, which stops losers early. Named candidates and sweeps are exhaustive."""
     budget: Annotated[float | None, Flag("SECONDS", WHAT)] = Field(default=None, gt=0)
@@ -149,6 +149,13 @@ class Config(ReadOptions):
     def races(self) -> bool:
         """Whether a pairing is stopped once it is unlikely to be recommended."""
         return self.search == "race" if self.search else not (self.candidates or self.sweep)
+
+    @property
+    def weighs_classes(self) -> bool:
+        """Whether classes are weighed by the inverse of their size."""
+        from vectorduel.task.metrics import METRICS
+
+        return METRICS[self.metric].favours_rare if self.balanced is None else self.balanced
 
     def shareable(self) -> dict[str, Any]:
         """The settings that repeat a run. Neither the store nor ``overwrite`` changes a result."""

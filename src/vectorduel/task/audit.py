@@ -4,13 +4,17 @@ import math
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from vectorduel.data.corpus import Corpus, comparable, label_counts
 from vectorduel.data.table import RowNumber, counted, listed, places
+from vectorduel.task.holdout import HeldOut
+from vectorduel.task.units import NONE, Unit, groups_of
 
 IMBALANCED = 10  # The largest class over the smallest.
 _AGREEMENT = 0.85  # Cohen's kappa, between rows that a feature takes for alike.
@@ -36,7 +40,7 @@ class Audit:
     conflicts: int
     """Texts that stand under more than one label."""
     overlap: int
-    """Held-out rows whose text is also a training text."""
+    """Held-out rows whose text or group is also in the training rows. They are not scored."""
     empty_texts: int
     """Texts in the corpus without a letter or a digit."""
     small_classes: list[str]
@@ -47,6 +51,10 @@ class Audit:
     text_columns: Sequence[str | int] = ()
     feature_columns: Sequence[str] = ()
     time_column: str | int | None = None
+    caveats: Sequence[str] = ()
+    """Those of the warnings that change what a score means. The verdict repeats them."""
+    leaking_features: Sequence[str] = ()
+    """The features that give the label away."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -71,7 +79,7 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
     repeated = [rows for rows in same.values() if len(rows) > 1]
     duplicates = sorted(row for rows in repeated for row in rows[1:])
     conflicts = [rows for rows in repeated if len({sets[row] for row in rows}) > 1]
-    overlap = sorted(row for rows in repeated if not all(held[r] for r in rows) for row in rows if held[row])
+    scorable = HeldOut.of(corpus)
     empty = [row for row, text in enumerate(corpus.texts) if not any(map(str.isalnum, text))]
     small = [label for label in counts if 0 < training[label] < folds]
     unseen = [label for label in counts if not training[label]]
@@ -89,6 +97,22 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
         files = corpus.row_files
         return places([RowNumber.of(files[row], numbers[row]) if files else numbers[row] for row in rows], 5)
 
+    leaks = {name: given_away(values, sets) for name, values in (corpus.features or {}).items()}
+    caveats = [
+        *(
+            f"The feature {name!r} gives the label away: it alone tells which texts are "
+            f"{listed(list(map(repr, classes)), 5)}. Leave it out unless it is known before the label is."
+            for name, classes in leaks.items()
+            if classes
+        ),
+        *_held_out_warnings(corpus, scorable, where),
+        _topic_warning(corpus),
+        unseen and f"Only in the held-out rows, so never predicted: {listed(list(map(repr, unseen)))}.",
+        alike and f"Separate classes that may be one: {listed(alike)}. If so, write them alike.",
+        missing
+        and f"{min(no_values & set(sets[missing[0]]))!r} looks like a missing label, but is a class "
+        f"({where(missing)}). To leave such rows out, empty their labels.",
+    ]
     findings = [
         most >= IMBALANCED * least
         and f"The classes are imbalanced: {largest!r} has {most:,} rows and {smallest!r} has {least:,}. "
@@ -101,24 +125,15 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
         and f"{counted(len(small), 'class')} with fewer training rows than the {folds} folds: "
         f"{listed([f'{label!r} ({training[label]})' for label in small], 20)}. Such a class stays in and is "
         "spread over as many folds as it has rows, so its scores are rough.",
-        unseen and f"Only in the held-out rows, so never predicted: {listed(list(map(repr, unseen)))}.",
-        alike and f"Separate classes that may be one: {listed(alike)}. If so, write them alike.",
-        missing
-        and f"{min(no_values & set(sets[missing[0]]))!r} looks like a missing label, but is a class "
-        f"({where(missing)}). To leave such rows out, empty their labels.",
+        *caveats,
         duplicates
         and f"{counted(len(duplicates), 'duplicate text')} ({where(duplicates)}). Copies stay in one fold.",
         conflicts
         and f"{counted(len(conflicts), 'text')} under different labels (the first in {where(conflicts[0])}).",
-        overlap
-        and f"{counted(len(overlap), 'held-out text')} also in the training rows ({where(overlap)}), "
-        "which flatters the held-out score.",
         empty and f"{counted(len(empty), 'text')} without a letter or a digit ({where(empty)}).",
         unlabelled
         and f"{counted(len(unlabelled), 'text')} with no label ({where(unlabelled)}), taken to be in no "
         "class. Remove those that are just not labelled yet.",
-        *_feature_warnings(corpus),
-        _time_warning(corpus),
     ]
     return Audit(
         name=corpus.name,
@@ -130,7 +145,7 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
         held_out=sum(held),
         duplicates=len(duplicates),
         conflicts=len(conflicts),
-        overlap=len(overlap),
+        overlap=len(scorable.seen_text) + len(scorable.seen_group),
         empty_texts=len(empty),
         small_classes=small,
         warnings=[*corpus.notices, *(finding for finding in findings if isinstance(finding, str))],
@@ -138,16 +153,43 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
         text_columns=[name for name in corpus.text_parts or [corpus.text_column] if name is not None],
         feature_columns=list(corpus.features or ()),
         time_column=corpus.time_column,
+        caveats=[caveat for caveat in caveats if isinstance(caveat, str)],
+        leaking_features=[name for name, classes in leaks.items() if classes],
     )
 
 
-def _feature_warnings(corpus: Corpus) -> Iterator[str]:
-    for name, values in (corpus.features or {}).items():
-        if classes := given_away(values, corpus.label_sets):
+def _held_out_warnings(corpus: Corpus, rows: HeldOut, where: Callable[[Sequence[int]], str]) -> Iterator[str]:
+    causes = (
+        (rows.seen_text, "a text that is also in the training rows", ""),
+        (rows.seen_group, "a group that is also in the training rows", ""),
+        (rows.early, "a date before the last training row's", " To hold out the latest rows, use --holdout."),
+    )
+    for left_out, cause, advice in causes:
+        if len(left_out):
             yield (
-                f"The feature {name!r} gives the label away: it alone tells which texts are "
-                f"{listed(list(map(repr, classes)), 5)}. Leave it out unless it is known before the label is."
+                f"Left out of the held-out score: {counted(len(left_out), 'row')} with {cause} "
+                f"({where(left_out.tolist())}).{advice}"
             )
+    groups = groups_of(corpus)
+    if groups is not None and len(rows.new) and not any(groups[row].strip() for row in rows.new):
+        yield (
+            "The held-out rows name no group, so they may be of groups that the model has learnt from, and "
+            f"score too high. Give them the column {corpus.group_column!r}."
+        )
+
+
+def _topic_warning(corpus: Corpus) -> str | None:
+    if corpus.text_pairs is None:
+        return None
+    unit = Unit.of_corpus(corpus)
+    rows, sides = np.nonzero((unit.without_topics().pair[:, 1:] == NONE) & (unit.pair[:, 1:] != NONE))
+    if not len(rows):
+        return None
+    example = (corpus.texts, corpus.text_pairs)[sides[0]][rows[0]]
+    return (
+        f"Texts such as {example[:40]!r} stand in too many pairs to keep those in one fold, so the scores "
+        "are for new pairs with the same such texts. To score on other ones, give their column as --group."
+    )
 
 
 def given_away(values: Sequence[str], label_sets: Sequence[tuple[str, ...]]) -> list[str]:
@@ -177,13 +219,3 @@ def _numbers(values: Sequence[str]) -> list[float] | None:
     except ValueError:
         return None
     return [-math.inf if math.isnan(number) else number for number in numbers]
-
-
-def _time_warning(corpus: Corpus) -> str | None:
-    if corpus.times is None or corpus.held_out is None:
-        return None
-    rows = list(zip(corpus.times, corpus.held_out, strict=True))
-    last = max((time for time, held in rows if not held), default=-math.inf)
-    if early := sum(held and time < last for time, held in rows):
-        return f"{counted(early, 'held-out row')} dated before the last training row, and not after it."
-    return None

@@ -1,14 +1,44 @@
-"""Which rows a comparison uses, and which it holds out."""
+"""Which rows a comparison uses, which it holds out, and which of those can score a model."""
 
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from vectorduel.data.corpus import Corpus, comparable
+from vectorduel.task.units import NONE, Unit, groups_of
 from vectorduel.utils.errors import InputError
+
+_NEAR = 0.15
+"""A share that is held out is as asked, if it is off by at most this part of the one that was asked."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The held-out rows, by whether they can score a model of the other rows. Each row is in one array."""
+
+    new: np.ndarray
+    seen_text: np.ndarray
+    seen_group: np.ndarray
+    early: np.ndarray
+    """Dated before the last training row, so that the model has learnt from their future."""
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "HeldOut":
+        held = held_out(corpus)
+        rows = np.flatnonzero(held)
+        if held.all() or not held.any():
+            return cls(rows, rows[:0], rows[:0], rows[:0])
+        unit = Unit.of_corpus(corpus)
+        text = unit[held].text_in(unit[~held].text_hashes())
+        group = unit[held].group_in(unit[~held].group_hashes()) & ~text
+        early = np.zeros(len(rows), bool)
+        if corpus.times is not None:
+            times = np.asarray(corpus.times)
+            early = (times[held] < times[~held].max()) & ~text & ~group
+        return cls(rows[~(text | group | early)], rows[text], rows[group], rows[early])
 
 
 def held_out(corpus: Corpus) -> np.ndarray:
@@ -26,19 +56,23 @@ def strata(corpus: Corpus) -> Sequence[str]:
 def with_holdout(corpus: Corpus, share: float) -> Corpus:
     """Hold out about ``share`` of the rows, unless some are held out already.
 
-    With times, those are the latest. Else a hash of the group or text decides, so a row stays on its side
-    as the file grows, and a model trained on last week's file has not seen today's held-out rows.
+    With times, those are the latest. Else they are whole units. A notice says if the share is far off.
     """
-    if corpus.times is not None:
-        return _with_latest_held_out(corpus, share)
     if not share or held_out(corpus).any():
         return corpus
-    keys = corpus.groups or map(comparable, corpus.texts)
-    hashes = (hashlib.sha256(key.encode("utf-8", "surrogatepass")).digest()[:4] for key in keys)
-    held = [int.from_bytes(start) < share * 2**32 for start in hashes]
-    if not any(held) or len({label for label, out in zip(corpus.labels, held, strict=True) if not out}) < 2:
-        raise InputError(f"{corpus.name} has too few rows to hold out {share:.0%}. Add rows, or give --test.")
-    return replace(corpus, held_out=held)
+    held = _by_hash(corpus, share) if corpus.times is None else _latest(corpus, share)
+    if not held.any() or len({label for label, out in zip(corpus.labels, held, strict=True) if not out}) < 2:
+        raise InputError(
+            f"{corpus.name} has too few rows, or groups, to hold out {share:.0%}. Add rows, or give --test."
+        )
+    notices = list(corpus.notices)
+    if not _is_near(held, share):
+        together = "of one group or text" if corpus.times is None else "of one date"
+        notices.append(
+            f"{held.mean():.0%} of the rows are held out, and not the {share:.0%} that you asked for, "
+            f"because rows {together} stay together."
+        )
+    return replace(corpus, held_out=held.tolist(), notices=notices)
 
 
 def sampled(corpus: Corpus, size: int | None, seed: int) -> Corpus:
@@ -56,22 +90,45 @@ def sampled(corpus: Corpus, size: int | None, seed: int) -> Corpus:
     return corpus.take(sorted([*kept.tolist(), *np.flatnonzero(held).tolist()]))
 
 
-def _with_latest_held_out(corpus: Corpus, share: float) -> Corpus:
-    """Hold out about ``share`` of the rows, the latest. If some are held out already, those stay."""
-    times, held = np.asarray(corpus.times), held_out(corpus)
-    if not held.any():
-        return (
-            replace(corpus, held_out=(times >= start_of_the_latest(times, share)).tolist())
-            if share
-            else corpus
+def _by_hash(corpus: Corpus, share: float) -> np.ndarray:
+    """A hash of each unit's group or text decides, unless large units make the share come out far off.
+
+    So a row stays on its side as the file grows, and last week's model has not seen today's held-out rows.
+    """
+    unit = Unit.of_corpus(corpus)
+    numbers, names = unit.numbers(), list(map(comparable, corpus.texts))
+    if corpus.text_pairs is not None:  # Pairs of one topic are not one unit.
+        for row in np.flatnonzero(unit.without_topics().pair[:, 1] == NONE):
+            names[row] += comparable(corpus.text_pairs[row])
+    least: dict[int, str] = {}
+    for number, name, group in zip(numbers.tolist(), names, groups_of(corpus) or names, strict=True):
+        least[number] = min(group or name, least.get(number, group or name))
+    hashes = (hashlib.sha256(least[at].encode("utf-8", "surrogatepass")).digest() for at in range(len(least)))
+    draws = np.array([int.from_bytes(digest[:4]) / 2**32 for digest in hashes])
+    if _is_near(held := draws[numbers] < share, share):
+        return held
+    sizes, taken, missing = np.bincount(numbers), np.zeros(len(draws), bool), share * len(corpus)
+    for number in np.argsort(draws, kind="stable"):
+        if sizes[number] < 2 * missing:  # It brings the total nearer.
+            taken[number] = True
+            missing -= sizes[number]
+    return taken[numbers]
+
+
+def _latest(corpus: Corpus, share: float) -> np.ndarray:
+    times = np.asarray(corpus.times)
+    held = times >= start_of_the_latest(times, share)
+    if held.mean() > max(0.5, 2 * share):
+        raise InputError(
+            f"--holdout takes whole dates, and the latest in {corpus.time_column!r} has {held.mean():.0%} of "
+            f"the rows, not {share:.0%}. Give finer dates, or leave out --time or --holdout."
         )
-    if early := np.count_nonzero(times[held] < times[~held].max()):
-        notice = (
-            f"Some held-out rows ({early:,}) are earlier than the last training row, so their score is not "
-            "that of a forecast. For that, use --holdout in place of the split."
-        )
-        return replace(corpus, notices=[*corpus.notices, notice])
-    return corpus
+    return held
+
+
+def _is_near(held: np.ndarray, share: float) -> bool:
+    """Whether the share is as asked, or no further off than chance leaves it with independent rows."""
+    return bool(abs(held.mean() - share) <= max(_NEAR * share, 3 * np.sqrt(share * (1 - share) / len(held))))
 
 
 def start_of_the_latest(times: np.ndarray, share: float) -> float:

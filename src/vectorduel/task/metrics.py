@@ -5,9 +5,10 @@
 """
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -92,6 +93,19 @@ class Metric(ABC):
     scale: Scale = Scale()
     favours_rare: bool = False
     """Whether finding a rare class is worth more false alarms than finding a common one."""
+    classes: np.ndarray | None = None
+    """Marks the only classes that a macro score may average over."""
+
+    macro: ClassVar[bool] = False
+    """Whether it is a mean over classes. Two such scores compare only if they are over the same ones."""
+
+    def over(self, classes: np.ndarray) -> Self:
+        """The same metric, but a macro score averages only over the classes that are marked."""
+        return replace(self, classes=classes)
+
+    def pooled(self, y: np.ndarray, scores: np.ndarray, fold: np.ndarray) -> float:
+        """The score of several folds' rows together. A mean of the folds' scores would miss rare classes."""
+        return self.score(y, scores)
 
     def score(self, y: np.ndarray, scores: np.ndarray) -> float:
         """NaN if these rows give no score."""
@@ -153,8 +167,10 @@ class Macro(Metric):
     term: Callable[[Counts], np.ndarray]
     """What each class adds to the mean."""
 
+    macro = True
+
     def of_counts(self, counts: Counts) -> float:
-        present = counts.actual > 0
+        present = self._present(counts)
         return float(self.term(counts)[present].mean()) if present.any() else 0.0
 
     def guessing(self, y: np.ndarray) -> float:
@@ -163,7 +179,7 @@ class Macro(Metric):
     def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         answers = _answers(y, scores)
         counts = Counts.of(y, answers, scores.shape[1])
-        present = counts.actual > 0
+        present = self._present(counts)
         if y.ndim == 2:
             return -self.term(counts.less(y & answers, y, answers)) @ present / max(present.sum(), 1)
         # Leaving a row out changes the counts of two classes at most, so all rows cost one pass.
@@ -171,21 +187,34 @@ class Macro(Metric):
             present * (self.term(counts) - self.term(counts.less(*row)))
             for row in ((1, 1, 1), (0, 1, 0), (0, 0, 1))
         )
-        return np.where(answers == y, hit[y], miss[y] + false_alarm[answers]) / present.sum()
+        return np.where(answers == y, hit[y], miss[y] + false_alarm[answers]) / max(present.sum(), 1)
+
+    def _present(self, counts: Counts) -> np.ndarray:
+        return (counts.actual > 0) & (True if self.classes is None else self.classes)
 
 
 class MacroAuc(Metric):
     """The area under each class's ROC curve, as a mean over the classes that some rows have and some lack."""
 
+    macro = True
+
     def score(self, y: np.ndarray, scores: np.ndarray) -> float:
-        areas = [_share_below(values[~own], values[own]).mean() for own, values in _one_vs_rest(y, scores)]
+        return self.pooled(y, scores, np.zeros(len(y), int))
+
+    def pooled(self, y: np.ndarray, scores: np.ndarray, fold: np.ndarray) -> float:
+        """A text is ranked only against those of its own fold, as each fold's scores have their own scale."""
+        in_order = defaultdict(list)
+        for rows in (fold == number for number in np.unique(fold)):
+            for at, (own, values) in _one_vs_rest(y[rows], scores[rows], self.classes).items():
+                in_order[at].append(_share_below(values[~own], values[own]))
+        areas = [np.concatenate(shares).mean() for shares in in_order.values()]
         return float(np.mean(areas)) if areas else float("nan")
 
     def guessing(self, y: np.ndarray) -> float:
         return 0.5
 
     def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        drops, problems = np.zeros(len(y)), _one_vs_rest(y, scores)
+        drops, problems = np.zeros(len(y)), _one_vs_rest(y, scores, self.classes).values()
         for own, values in problems:
             for side, signed in ((own, values), (~own, -values)):
                 in_order = _share_below(signed[~side], signed[side])
@@ -200,7 +229,9 @@ def are_right(y: np.ndarray, answers: np.ndarray) -> np.ndarray:
 
 def macro_roc(y: np.ndarray, scores: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
     """The share of a class that is found at each rate of ``false_alarms``, as a mean over the classes."""
-    return np.mean([_roc(own, values, false_alarms) for own, values in _one_vs_rest(y, scores)], axis=0)
+    return np.mean(
+        [_roc(own, values, false_alarms) for own, values in _one_vs_rest(y, scores).values()], axis=0
+    )
 
 
 def _roc(own: np.ndarray, values: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
@@ -214,13 +245,18 @@ def _roc(own: np.ndarray, values: np.ndarray, false_alarms: np.ndarray) -> np.nd
     return np.interp(false_alarms, np.r_[0, x, 1], np.r_[0, y, 1])
 
 
-def _one_vs_rest(y: np.ndarray, scores: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def _one_vs_rest(
+    y: np.ndarray, scores: np.ndarray, classes: np.ndarray | None = None
+) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     """For each class that some rows have and some lack: which rows have it, and the values that rank them."""
     if y.ndim == 1 and scores.shape[1] == 2:
         scores = scores - scores[:, ::-1]
-    flags = y.T if y.ndim == 2 else (y == at for at in range(scores.shape[1]))
-    by_class = zip(flags, np.ascontiguousarray(scores.T), strict=True)
-    return [(own, values) for own, values in by_class if own.any() and not own.all()]
+    by_class, problems = np.ascontiguousarray(scores.T), {}
+    for at in range(len(by_class)) if classes is None else np.flatnonzero(classes).tolist():
+        own = y[:, at] if y.ndim == 2 else y == at
+        if own.any() and not own.all():
+            problems[at] = own, by_class[at]
+    return problems
 
 
 def _share_below(others: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -302,5 +338,5 @@ SEVERAL_LABEL_METRICS: dict[str, Metric] = {
     **{name: ONE_LABEL_METRICS[name] for name in ("macro_precision", "macro_recall", "macro_auc")},
 }
 
-METRICS = list(SEVERAL_LABEL_METRICS | ONE_LABEL_METRICS)
-"""The names that ``--metric`` takes. A ``Target`` has those that apply to it."""
+METRICS = SEVERAL_LABEL_METRICS | ONE_LABEL_METRICS
+"""All that ``--metric`` may name. A ``Target`` has those that apply to it."""

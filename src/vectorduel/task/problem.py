@@ -1,17 +1,20 @@
 """A corpus with its inputs, its target and the splits to score on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from vectorduel.data.corpus import Corpus
-from vectorduel.task.holdout import held_out
+from vectorduel.task.calibration import Calibration
+from vectorduel.task.holdout import HeldOut, held_out
 from vectorduel.task.inputs import Cells, Inputs, OneText, SeveralTexts, TextPair
-from vectorduel.task.splits import Split, find_units, forward_splits, make_folds
-from vectorduel.task.target import OneLabel, SeveralLabels, Target
+from vectorduel.task.splits import Split, fold_splits, forward_splits, shuffled_splits
+from vectorduel.task.target import OneLabel, SeveralLabels, Target, TrainingSets
+from vectorduel.task.thresholds import Thresholds
+from vectorduel.task.units import Unit
 
 Protocol = Literal["strict", "published"]
 """Under ``strict`` all is fitted on a split's training rows. Under ``published``, which the papers' code
@@ -30,18 +33,14 @@ class Problem:
         """Split forward in time if the corpus has times, and else into stratified folds."""
         if corpus.times is not None:
             return cls(corpus, forward_splits(corpus, folds))
-        return cls.with_folds(corpus, make_folds(corpus, folds, seed))
+        return cls(corpus, shuffled_splits(corpus, folds, seed))
 
     @classmethod
     def with_folds(cls, corpus: Corpus, fold: np.ndarray, protocol: Protocol = "strict") -> "Problem":
         """``fold`` numbers the fold in which each row is scored, and is -1 for a row that is not."""
-        rows, fold = np.flatnonzero(~held_out(corpus)), np.asarray(fold)
-        texts_from = rows if protocol == "published" else None
-        splits = [
-            Split(f"fold {number + 1}", rows[fold[rows] != number], rows[fold[rows] == number], texts_from)
-            for number in np.unique(fold[fold >= 0])
-        ]
-        return cls(corpus, splits)
+        texts_from = np.flatnonzero(~held_out(corpus)) if protocol == "published" else None
+        splits = fold_splits(corpus, np.asarray(fold))
+        return cls(corpus, [replace(split, texts_from=texts_from) for split in splits])
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -63,9 +62,8 @@ class Problem:
 
     @cached_property
     def final(self) -> Split:
-        """The split of the model that is shipped: it scores the held-out rows, and learns from the rest."""
-        held = held_out(self.corpus)
-        return Split("all rows", np.flatnonzero(~held), np.flatnonzero(held))
+        """The split of the model that is shipped. It scores those held-out rows that are new to it."""
+        return Split("all rows", np.flatnonzero(~held_out(self.corpus)), HeldOut.of(self.corpus).new)
 
     @cached_property
     def fold(self) -> np.ndarray:
@@ -77,15 +75,34 @@ class Problem:
 
     @cached_property
     def unit(self) -> np.ndarray:
-        """For each row, a number that copies of a text and members of a group share.
+        """For each row, the number of its unit.
 
         Held-out rows are numbered apart, so that they link no others.
         """
-        unit = np.empty(len(self.corpus), np.intp)
+        unit = np.zeros(len(self.corpus), np.intp)
         for rows in (self.final.train, self.final.test):
             if len(rows):
-                unit[rows] = find_units(self.corpus.take(rows.tolist()))
+                unit[rows] = Unit.of_corpus(self.corpus.take(rows.tolist())).numbers()
         return unit
+
+    @cached_property
+    def training_sets(self) -> TrainingSets:
+        counts = np.array([self.class_counts(split.train) for split in self.splits])
+        sizes = np.array([len(split.train) for split in self.splits])
+        return TrainingSets(counts, sizes, forward=self.corpus.times is not None)
+
+    def class_counts(self, rows: np.ndarray) -> np.ndarray:
+        """How many of these rows have each class."""
+        return self.target.by_class(self.y[rows], self.y[rows])["texts"]
+
+    def margins(self, raw: np.ndarray, metric: str, rows: np.ndarray | slice = np.s_[:]) -> np.ndarray:
+        """The scores to decide on, from the ``raw`` out-of-fold scores of ``rows``."""
+        return self.target.margins_out_of_fold(raw, self.y[rows], self.fold[rows], metric, self.training_sets)
+
+    def calibration(self, raw: np.ndarray, metric: str) -> Calibration | Thresholds:
+        """The calibration of the model that is shipped, from the ``raw`` out-of-fold scores of all rows."""
+        informative = self.training_sets.informative(self.class_counts(self.final.train))
+        return self.target.calibrate(raw, self.y, metric, informative[self.fold])
 
     @property
     def protocol(self) -> Protocol:

@@ -1,16 +1,18 @@
-"""Splits into training rows and scored rows. Identical texts and groups always stay on one side."""
+"""Splits into training rows and scored rows. No unit is ever on both sides."""
 
 import heapq
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from vectorduel.data.corpus import Corpus, comparable
+from vectorduel.data.corpus import Corpus
 from vectorduel.task.holdout import held_out, start_of_the_latest, strata
+from vectorduel.task.units import Unit
 from vectorduel.utils.errors import InputError
+
+_ENOUGH_TO_SCORE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ def make_folds(corpus: Corpus, folds: int, seed: int) -> np.ndarray:
         raise InputError(f"Cross-validation needs at least 2 folds, not {folds}.")
     rows = np.flatnonzero(~held_out(corpus))
     training = corpus.take(rows.tolist())
-    unit = find_units(training)
+    unit = Unit.of_corpus(training).numbers()
     if (n_units := len(np.unique(unit))) < folds:
         kind = "different texts" if corpus.groups is None else "groups that share no text"
         raise InputError(
@@ -45,37 +47,88 @@ def make_folds(corpus: Corpus, folds: int, seed: int) -> np.ndarray:
     return fold
 
 
-def forward_splits(corpus: Corpus, folds: int) -> list[Split]:
-    """The later half of the rows, in up to ``folds`` periods. Each is scored by a model of all before it.
-
-    Rows of the same time stay in one period. An earlier row is left out if its text or group recurs there.
-    """
+def fold_splits(corpus: Corpus, fold: np.ndarray) -> list[Split]:
+    """A split for each fold, which trains on all other rows that are not held out."""
     rows = np.flatnonzero(~held_out(corpus))
-    times, unit = np.asarray(corpus.times)[rows], find_units(corpus.take(rows.tolist()))
-    starts = np.unique([start_of_the_latest(times, 0.5 * (folds - k) / folds) for k in range(folds)])
-    splits: list[Split] = []
-    for start, end in zip(starts, [*starts[1:], np.inf], strict=True):
-        test = (start <= times) & (times < end)
-        train = rows[(times < start) & ~np.isin(unit, unit[test])]
-        if len({corpus.labels[row] for row in train}) > 1:
-            splits.append(Split(f"period {len(splits) + 1}", train, rows[test]))
-    if not splits:
+    return [
+        Split(f"fold {number + 1}", rows[fold[rows] != number], rows[fold[rows] == number])
+        for number in np.unique(fold[fold >= 0])
+    ]
+
+
+def shuffled_splits(corpus: Corpus, folds: int, seed: int) -> list[Split]:
+    """Stratified folds. A text that stands in groups of several folds is trained on, and never scored."""
+    splits = fold_splits(corpus, make_folds(corpus, folds, seed))
+    if corpus.groups is None:
+        return splits
+    unit = _training_unit(corpus)
+    if len(splits := _scoring_new_rows(splits, unit)) < 2:
         raise InputError(
-            f"No period of {corpus.name} has earlier rows of two classes, and of other texts and groups, to "
-            f"train on. Check the column {corpus.time_column!r}, or leave out --time."
+            f"The groups of {corpus.name} share nearly all their texts, so none is left that is new to a "
+            "fold. Leave out --group, or remove the copies."
         )
     return splits
 
 
-def find_units(corpus: Corpus) -> np.ndarray:
-    """Number the independent units: rows linked by a group, or by the same text in any case or spacing."""
-    columns = [corpus.texts] if corpus.text_pairs is None else [corpus.texts, corpus.text_pairs]
-    text = _number(zip(*(map(comparable, column) for column in columns), strict=True))
+def forward_splits(corpus: Corpus, folds: int) -> list[Split]:
+    """The later half of the rows, in up to ``folds`` periods. Each is scored by a model of all before it.
+
+    Rows of the same time stay in one period. Where a unit recurs, its later rows are not scored or, if that
+    leaves too few, its earlier rows are not trained on.
+    """
+    rows, times = np.flatnonzero(~held_out(corpus)), np.asarray(corpus.times)
+    starts = np.unique([start_of_the_latest(times[rows], 0.5 * (folds - k) / folds) for k in range(folds)])
+    periods = [
+        Split("", rows[times[rows] < start], rows[(start <= times[rows]) & (times[rows] < end)])
+        for start, end in zip(starts, [*starts[1:], np.inf], strict=True)
+    ]
+    unit = _training_unit(corpus)
+    splits = _scoring_new_rows(periods, unit)
+    scored, later = (sum(len(split.test) for split in each) for each in (splits, periods))
+    if scored < min(later / 2, _ENOUGH_TO_SCORE):
+        splits = [replace(one, train=one.train[~unit[one.train].seen_in(unit[one.test])]) for one in periods]
+        trained, earlier = (sum(len(split.train) for split in each) for each in (splits, periods))
+        if trained < earlier / 2:
+            raise _too_much_recurs(corpus, scored, trained // len(periods))
+    splits = [split for split in splits if len({corpus.labels[row] for row in split.train}) > 1]
+    if not splits:
+        raise InputError(
+            f"No period of {corpus.name} has earlier rows of two classes to train on. Check the column "
+            f"{corpus.time_column!r}, or leave out --time."
+        )
+    return [replace(split, name=f"period {number}") for number, split in enumerate(splits, start=1)]
+
+
+def _training_unit(corpus: Corpus) -> Unit:
+    """The units of the training rows, which index it by their place in the corpus."""
+    unit, training = Unit.of_corpus(corpus), ~held_out(corpus)
+    unit.pair[training] = unit[training].without_topics().pair
+    return unit
+
+
+def _scoring_new_rows(splits: list[Split], unit: Unit) -> list[Split]:
+    """The splits without the test rows whose unit they train on. One that has no others is dropped."""
+    splits = [
+        replace(split, test=split.test[~unit[split.test].seen_in(unit[split.train])]) for split in splits
+    ]
+    return [split for split in splits if len(split.test)]
+
+
+def _too_much_recurs(corpus: Corpus, scored: int, trained: int) -> InputError:
+    left = (
+        f"Only {scored:,} later rows are new, and without those that recur, about {trained:,} earlier rows "
+        "are left to train on."
+    )
     if corpus.groups is None:
-        return text
-    n = len(corpus)
-    links = coo_array((np.ones(n), (text, n + _number(corpus.groups))), shape=(2 * n, 2 * n))
-    return _number(connected_components(links, directed=False)[1][text].tolist())
+        return InputError(
+            f"The same texts recur all through {corpus.name}, so --time leaves too little. {left} "
+            "Leave out --time: copies then stay in one fold."
+        )
+    return InputError(
+        f"--group and --time together leave too little to train on, as the same groups recur all through "
+        f"{corpus.name}. {left} Use --time alone to learn how a model does on later texts of these groups, "
+        "or --group alone to learn how it does on new groups."
+    )
 
 
 def _number(values: Iterable[Hashable]) -> np.ndarray:

@@ -14,6 +14,21 @@ from vectorduel.task.thresholds import Thresholds
 SEPARATOR = "|"
 
 
+@dataclass(frozen=True, eq=False)
+class TrainingSets:
+    """What each fold's model learnt from, which decides what its scores can teach a calibration."""
+
+    class_counts: np.ndarray
+    """Folds x classes."""
+    sizes: np.ndarray
+    forward: bool
+    """Whether the folds are periods, so that none may learn from a later one."""
+
+    def informative(self, class_counts: np.ndarray) -> np.ndarray:
+        """Folds x classes: whether the fold knew the class nearly as a model with these counts does."""
+        return (self.class_counts > 0) & (4 * self.class_counts >= class_counts)
+
+
 @dataclass(frozen=True)
 class Target(ABC):
     """A kind of label. ``y`` is what ``encode`` gives, and ``scores`` has a column for each class.
@@ -58,8 +73,19 @@ class Target(ABC):
         """How far each row's answer is from being another."""
 
     @abstractmethod
-    def calibrate(self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1") -> Calibration | Thresholds:
-        """Learn probabilities, and any thresholds, from out-of-fold scores. Rows of NaN are left out."""
+    def calibrate(
+        self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1", informative: np.ndarray | None = None
+    ) -> Calibration | Thresholds:
+        """Learn probabilities, and any thresholds, from out-of-fold scores. Rows of NaN are left out.
+
+        ``informative`` marks the scores in ``raw`` whose model had learnt enough of the class.
+        """
+
+    @abstractmethod
+    def margins_out_of_fold(
+        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str, sets: TrainingSets | None = None
+    ) -> np.ndarray:
+        """The scores to decide on. Whatever is learnt for a row is learnt from other, or earlier, folds."""
 
     def score(self, metric: str, y: np.ndarray, scores: np.ndarray) -> float:
         return self.metrics[metric].score(y, scores)
@@ -68,23 +94,32 @@ class Target(ABC):
         """Each class's number of ``texts``, ``precision``, ``recall`` and ``f1``."""
         return Counts.of(y, answers, len(self.classes)).table()
 
-    def margins_out_of_fold(
-        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str
-    ) -> np.ndarray:
-        """The scores to decide on. Whatever is learnt for a row is learnt from other folds."""
-        margins = raw.copy()
-        for rows, others in _each_fold_and_the_rest(raw, fold):
-            margins[rows] = self.calibrate(raw[others], y[others], metric).margins(raw[rows])
-        return margins
-
     def confidence_out_of_fold(
-        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str = "macro_f1"
+        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str, sets: TrainingSets | None = None
     ) -> np.ndarray:
         """Each row's confidence by a calibration that never saw it; NaN for a row without scores."""
         confidence = np.full(len(y), np.nan)
-        for rows, others in _each_fold_and_the_rest(raw, fold):
-            confidence[rows] = self.calibrate(raw[others], y[others], metric).confidence(raw[rows])
+        for rows, calibration in self._calibrations(raw, y, fold, metric, sets):
+            confidence[rows] = calibration.confidence(raw[rows])
         return confidence
+
+    def _calibrations(
+        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str, sets: TrainingSets | None
+    ) -> Iterator[tuple[np.ndarray, Calibration | Thresholds]]:
+        """Each fold's scored rows, with a calibration from the other folds or, of periods, the earlier ones.
+
+        A fold without any is cut in halves, each calibrated on the other. A single row calibrates itself.
+        """
+        scored = np.flatnonzero((fold >= 0) & ~np.isnan(raw[:, 0]))
+        for number in np.unique(fold[scored]):
+            own = scored[fold[scored] == number]
+            others = scored[fold[scored] < number if sets and sets.forward else fold[scored] != number]
+            parts = [(own, others if len(others) else own)]
+            if not len(others) and len(own) > 1:
+                parts = [(own[::2], own[1::2]), (own[1::2], own[::2])]
+            for rows, source in parts:
+                informative = sets.informative(sets.class_counts[number])[fold[source]] if sets else None
+                yield rows, self.calibrate(raw[source], y[source], metric, informative)
 
 
 @dataclass(frozen=True)
@@ -118,11 +153,13 @@ class OneLabel(Target):
         second, first = np.partition(scores, -2, axis=1)[:, -2:].T
         return first - second
 
-    def calibrate(self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1") -> Calibration:
+    def calibrate(
+        self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1", informative: np.ndarray | None = None
+    ) -> Calibration:
         return Calibration.fit(raw, y)
 
     def margins_out_of_fold(
-        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str
+        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str, sets: TrainingSets | None = None
     ) -> np.ndarray:
         return raw  # The highest score wins, whatever the calibration.
 
@@ -160,13 +197,19 @@ class SeveralLabels(Target):
     def lead(self, scores: np.ndarray) -> np.ndarray:
         return np.abs(scores).min(axis=1)
 
-    def calibrate(self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1") -> Thresholds:
-        return Thresholds.fit(raw, y, favour_rare=self.metrics[metric].favours_rare)
+    def calibrate(
+        self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1", informative: np.ndarray | None = None
+    ) -> Thresholds:
+        return Thresholds.fit(raw, y, self.metrics[metric].favours_rare, informative)
 
-
-def _each_fold_and_the_rest(raw: np.ndarray, fold: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each fold's scored rows, with the other folds'. A single fold is halved; a single row is both."""
-    rows = np.flatnonzero((fold >= 0) & ~np.isnan(raw[:, 0]))
-    part = fold[rows] if len(np.unique(fold[rows])) > 1 else np.arange(len(rows)) % 2
-    for number in np.unique(part):
-        yield rows[part == number], rows[part != number] if len(rows) > 1 else rows
+    def margins_out_of_fold(
+        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str, sets: TrainingSets | None = None
+    ) -> np.ndarray:
+        margins = raw.copy()
+        for rows, thresholds in self._calibrations(raw, y, fold, metric, sets):
+            margins[rows] = thresholds.margins(raw[rows])
+        if sets and sets.forward and (first := fold == 0).any():
+            # No earlier period can teach it thresholds, so it gives as many labels as its training rows had.
+            share = sets.class_counts[0].mean() / sets.sizes[0]
+            margins[first] = raw[first] - np.quantile(raw[first], 1 - share)
+        return margins

@@ -34,21 +34,36 @@ class Thresholds:
     """The slope and intercept that correct the odds of a whole answer, as labels are not independent."""
 
     @classmethod
-    def fit(cls, scores: np.ndarray, y: np.ndarray, favour_rare: bool = True) -> Self:
-        """Learn from scores of rows that the classifier was not trained on. Rows of NaN are left out."""
+    def fit(
+        cls,
+        scores: np.ndarray,
+        y: np.ndarray,
+        favour_rare: bool = True,
+        informative: np.ndarray | None = None,
+    ) -> Self:
+        """Learn from scores of rows that the classifier was not trained on. Rows of NaN are left out.
+
+        Only the ``informative`` scores count. A label with no such score for a text that has it gets the
+        shared curve and the shared threshold.
+        """
         scored = ~np.isnan(scores).any(axis=1)
         scores, y = scores[scored].astype(float), y[scored]
-        centre, spread = scores.mean(), scores.std() or 1.0
+        counted = np.ones(y.shape, bool) if informative is None else informative[scored]
+        counted = counted & (counted & y).any(axis=0)
+        if not counted.any():
+            counted = ~counted
+        centre, spread = scores[counted].mean(), scores[counted].std() or 1.0
         x = (scores - centre) / spread
-        shared = _logistic(x.reshape(-1, 1), y.reshape(-1, 1), np.zeros((2, 1)), 0.01)
-        slopes, intercepts = _logistic(x, y, np.repeat(shared, y.shape[1], axis=1), _PULL)
+        shared = _logistic(x[counted][:, None], y[counted][:, None], np.zeros((2, 1)), 0.01)
+        slopes, intercepts = _logistic(x, y, np.repeat(shared, y.shape[1], axis=1), _PULL, counted)
         slopes = np.maximum(slopes, 1e-6) / spread  # A higher score never means less.
         intercepts = intercepts - slopes * centre
-        chances = sigmoid(scores * slopes + intercepts)
+        chances = sigmoid(scores * slopes + intercepts) * counted
         pooled = np.sort(chances, axis=None)[::-1, None]
         thresholds = np.full(y.shape[1], _f1_by_cut(pooled).max() / 2)
         if favour_rare:
-            thresholds = np.maximum(_own_thresholds(chances, y), thresholds / 4)
+            own = np.maximum(_own_thresholds(chances, y & counted), thresholds / 4)
+            thresholds = np.where(counted.any(axis=0), own, thresholds)
         fitted = cls(slopes, intercepts, thresholds, bool(y.any(axis=1).all()), y.mean(axis=0))
         right = ((fitted.margins(scores) > 0) == y).all(axis=1)
         line = _logistic(fitted._odds(scores)[:, None], right[:, None], np.array([[1.0], [0.0]]), _PULL)
@@ -88,12 +103,14 @@ def _logit(chances: np.ndarray) -> np.ndarray:
     return np.log(chances / (1 - chances))
 
 
-def _logistic(x: np.ndarray, y: np.ndarray, prior: np.ndarray, pull: float) -> np.ndarray:
-    """For each column, the slope and intercept of a logistic curve, held to ``prior``."""
+def _logistic(
+    x: np.ndarray, y: np.ndarray, prior: np.ndarray, pull: float, counted: np.ndarray | bool = True
+) -> np.ndarray:
+    """For each column, the slope and intercept of the ``counted`` rows' logistic curve, near ``prior``."""
     line, identity = prior.copy(), np.eye(2)[:, :, None]
     for _ in range(_STEPS):
         chances = 1 / (1 + np.exp(-np.clip(x * line[0] + line[1], -30, 30)))
-        errors, weights = chances - y, chances * (1 - chances)
+        errors, weights = (chances - y) * counted, chances * (1 - chances) * counted
         gradient = np.array([(errors * x).sum(axis=0), errors.sum(axis=0)]) + pull * (line - prior)
         cross = (weights * x).sum(axis=0)
         hessian = np.array([[(weights * x * x).sum(axis=0), cross], [cross, weights.sum(axis=0)]])

@@ -73,10 +73,10 @@ def means(comparison: Comparison, entry: Pairing) -> list[Measure]:
 def by_fold(comparison: Comparison, entry: Pairing) -> list[Measure]:
     """``fold/<metric>``, with the fold as the step.
 
-    MLflow's tables show a metric's last step, so the mean over the folds follows as one more.
+    MLflow's tables show a metric's last step, so the leaderboard's value follows as one more.
     """
     table = _numbers(comparison.scores, entry).set_index("fold")
-    table.loc[comparison.n_folds] = table.mean()
+    table.loc[comparison.n_folds] = _numbers(comparison.leaderboard, entry).iloc[0]
     return [
         (f"fold/{key}", float(value), int(fold))
         for key, column in table.items()

@@ -19,7 +19,7 @@ class TextClassifierKeywords(TypedDict, total=False):
     sweep: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]]
     tune: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]] | None
     tokenizer: Mapping[str, Any]
-    balanced: bool
+    balanced: bool | None
     search: Literal["race", "exhaustive"] | None
     budget: float | None
     curve: bool
@@ -50,7 +50,7 @@ class CompareKeywords(TypedDict, total=False):
     sweep: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]]
     tune: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]] | None
     tokenizer: Mapping[str, Any]
-    balanced: bool
+    balanced: bool | None
     search: Literal["race", "exhaustive"] | None
     budget: float | None
     curve: bool

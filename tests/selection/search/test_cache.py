@@ -69,7 +69,7 @@ def test_classifiers_share_a_folds_features(planned, tickets, monkeypatch):
 
 def test_settings_that_leave_scores_alone_compute_nothing(planned, tickets):
     planned(tickets, **BOTH).run()
-    changed = planned(replace(tickets, name="renamed"), **BOTH, metric="accuracy", margin=0.05)
+    changed = planned(replace(tickets, name="renamed"), **BOTH, metric="macro_recall", margin=0.05)
     changed.run()
     assert changed.computed == []
 

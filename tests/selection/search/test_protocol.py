@@ -24,11 +24,8 @@ def test_scores_equal_those_of_scikit_learns_cross_validation(planned, tickets):
         pipeline, tickets.texts, result.y, cv=PredefinedSplit(result.fold), method="decision_function"
     )
     np.testing.assert_allclose(result.entries[0].scores, expected, atol=2e-3)
-    by_fold = [
-        f1_score(result.y[result.fold == k], expected.argmax(axis=1)[result.fold == k], average="macro")
-        for k in range(3)
-    ]
-    assert result.leaderboard["macro_f1"][0] == pytest.approx(np.mean(by_fold))
+    pooled = f1_score(result.y, expected.argmax(axis=1), average="macro")
+    assert result.leaderboard["macro_f1"][0] == pytest.approx(pooled)
 
 
 def test_shared_steps_give_what_a_plain_pipeline_gives(planned, tickets):

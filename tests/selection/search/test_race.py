@@ -222,7 +222,7 @@ def test_a_learning_curve_rises_over_nested_shares_to_the_folds_own_scores(plann
         )
     [curve] = learning_curves(watched.plan, watched.plan.recipes, watched.runner)
     assert (np.diff(curve.means) > 0).all()
-    np.testing.assert_allclose(curve.fold_scores[:, -1], watched.run().scores["macro_f1"])
+    assert curve.means[-1] == pytest.approx(watched.run().leaderboard["macro_f1"][0], abs=1e-4)
 
 
 def test_the_recommended_pairings_curve_comes_first(planned, topics):

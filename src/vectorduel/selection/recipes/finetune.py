@@ -31,7 +31,7 @@ from vectorduel.utils.threads import work_clock
 
 def fine_tuning(declared: Declaration[Settings, str]) -> "FineTuning":
     """Build the recipe of ``finetune:ENCODER``."""
-    job = _Job(declared.settings, declared.config.balanced, declared.config.seed)
+    job = _Job(declared.settings, declared.config.weighs_classes, declared.config.seed)
     return FineTuning(declared.candidate, "linear", declared.flat_settings, declared.argument, job)
 
 

@@ -89,7 +89,7 @@ class _Grid:
 
     def _paired(self, candidate: _Candidate, head: _Classifier) -> Recipe:
         metric = self._config.metric if len(candidate.variants) * len(head.grid) > 1 else None
-        training = Training(head.estimator, head.grid, self._config.balanced, metric)
+        training = Training(head.estimator, head.grid, self._config.weighs_classes, metric)
         settings = {**candidate.settings, **head.settings}
         return FeaturesAndHead(candidate.name, head.name, settings, candidate.variants, head.kind, training)
 

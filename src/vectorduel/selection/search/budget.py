@@ -73,6 +73,7 @@ class Budget:
         seconds = forecast.wall_seconds([step for step in refit if step.key not in first])
         held_out = len(problem.final.test) / len(problem.final.train)
         more_folds = (problem.corpus.times is not None) + 0.7 * plan.config.curve
+        more_folds += plan.config.refit_all * (held_out > 0.5) * (1 + held_out)
         seconds *= 1 + plan.config.refit_all * (1 + held_out) + more_folds * plan.config.folds / cores()
         reading = held_out * plan.cost(recipe, plan.all_rows, "tokenising", "encoding").seconds
         if recipe in self._latency_ms:

@@ -42,6 +42,7 @@ def make_plan(
     is only trained on, and ``protocol`` goes with it. Without ``measure``, latency and size are NaN.
     """
     candidates, notices = for_language(config.preset, config.candidates, corpus.texts)
+    config = config.model_copy(update={"balanced": config.weighs_classes})
     recipes = make_recipes(config.model_copy(update={"candidates": candidates}), own)
     corpus = replace(corpus, notices=[*corpus.notices, *notices])
     corpus = sampled(with_holdout(corpus, config.holdout), config.sample, config.seed)
@@ -113,6 +114,10 @@ class Plan:
         """A plan for these recipes on ``size`` of the training rows."""
         corpus = sampled(self.problem.corpus.take(self.all_rows.train.tolist()), size, self.config.seed)
         return Plan(Problem.of(corpus, folds, self.config.seed), recipes, self.config, measure=False)
+
+    def alone(self, name: str, problem: Problem) -> "Plan":
+        """A plan for the recipe of this name only, on other splits, rows or columns."""
+        return Plan(problem, [recipe for recipe in self.recipes if recipe.name == name], self.config, False)
 
     def plan_again(self, recipes: Sequence[Recipe]) -> None:
         """Make new steps for recipes that have not run, so that they use the texts encoded since."""

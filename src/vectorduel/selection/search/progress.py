@@ -18,6 +18,7 @@ class Progress:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._forecast = plan, Forecast()
         self._scores: defaultdict[Recipe, dict[Split, float]] = defaultdict(dict)
+        self._pooled: dict[tuple[Recipe, int], float] = {}
 
     def update(self) -> None:
         plan = self._plan
@@ -27,7 +28,7 @@ class Progress:
             self._forecast.learn(plan, [(trial.recipe, trial.split)])
 
     def leader(self) -> tuple[Recipe, float, int] | None:
-        """The best on the folds that all who are still in have scored, its mean on them, and their number."""
+        """The best on the folds that all running recipes have scored, its score there, and their number."""
         running = {one: own for one, own in self._scores.items() if one not in self._plan.stopped}
         common = [
             split for split in self._plan.problem.splits if all(split in own for own in running.values())
@@ -41,7 +42,12 @@ class Progress:
             key=lambda recipe: self._plan.metric.scale.sign * means[recipe],
             default=None,
         )
-        return None if best is None else (best, means[best], len(common))
+        if best is None:
+            return None
+        if (key := (best, len(common))) not in self._pooled:
+            plan, trials = self._plan, self._plan.finished((best, split) for split in common)
+            self._pooled[key] = measure(plan.problem, plan.config.metric, [trials]).means[0]
+        return best, self._pooled[key], len(common)
 
     def seconds_left(self) -> float:
         """The time left on idle cores, if no more are stopped, with one refit of the costliest."""

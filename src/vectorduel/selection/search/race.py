@@ -13,13 +13,16 @@ from vectorduel.selection.search.stopping import losers, may_stop, measure
 from vectorduel.selection.search.trials import Trial
 from vectorduel.task.splits import Split
 
+_MOST_CLASSES, _LEAST_UNITS = 0.95, 10
+
 
 class Race:
     """Runs trials fold by fold, and stops the recipes that fall behind.
 
     Without a ``deadline``, only scores decide, so any threads, machine or cache give the same result.
     With one, the first fold of every recipe that fits comes before anyone's second. The leader then goes
-    first in each fold, and the search ends when it no longer fits: no other has more folds than it.
+    first in each fold, and the search ends when it no longer fits: no other has more folds than it. The
+    leader goes on past the deadline for as long as its folds would make a misleading promise.
     """
 
     def __init__(self, plan: Plan, runner: Runner, deadline: float | None = None) -> None:
@@ -62,14 +65,37 @@ class Race:
 
     def _leader(self) -> Recipe | None:
         scored = [recipe for recipe in self._alive() if recipe in self._merits]
+        if self._budget:  # The time should go to one that can be recommended.
+            scored = [recipe for recipe in scored if self._meets_limits(recipe)] or scored
         return max(scored, key=lambda recipe: np.nan_to_num(self._merits[recipe]), default=None)
+
+    def _meets_limits(self, recipe: Recipe) -> bool:
+        fit, config = self._trials[recipe][0].fit, self._plan.config
+        assert fit is not None
+        return fit.latency_ms <= (config.max_latency or np.inf) and fit.size_mb <= (config.max_size or np.inf)
+
+    def _has_scored_enough(self, recipe: Recipe) -> bool:
+        """Whether its folds so far stand for all. Early periods do not, nor folds that lack many classes."""
+        problem = self._plan.problem
+        if problem.corpus.times is not None:
+            return False
+        rows = np.concatenate([trial.split.test for trial in self._trials[recipe]])
+        so_far, in_all = (np.count_nonzero(problem.class_counts(own)) for own in (rows, problem.fold >= 0))
+        units, all_units = (len(np.unique(problem.unit[own])) for own in (rows, problem.fold >= 0))
+        has_the_classes = so_far >= _MOST_CLASSES * in_all or not self._plan.metric.macro
+        return has_the_classes and units >= min(_LEAST_UNITS, all_units / 2)
 
     def _fold(self, waiting: list[Recipe], split: Split) -> None:
         plan, budget = self._plan, self._budget
         while waiting:
             leader = self._leader()
             batch = budget.next_batch(waiting, split, leader) if budget else waiting
-            if budget and not batch and leader:
+            if (
+                budget
+                and not batch
+                and leader
+                and (waiting[0] is not leader or self._has_scored_enough(leader))
+            ):
                 dropped = waiting if waiting[0] is leader else waiting[:1]
                 plan.stopped |= {recipe: budget.why_stopped(recipe, split) for recipe in dropped}
                 waiting = waiting[len(dropped) :]

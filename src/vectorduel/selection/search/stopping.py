@@ -24,19 +24,12 @@ _LEAST_ROWS = 100  # On fewer, two models can give the same answers by luck.
 
 def measure(problem: Problem, metric: str, by_recipe: Sequence[Sequence[Trial]]) -> Evidence:
     """The evidence from recipes that all scored the same splits."""
-    splits = [trial.split for trial in by_recipe[0]]
-    rows = np.concatenate([split.test for split in splits])
-    fold = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
-    target, y = problem.target, problem.y[rows]
-    by_fold, influence = np.empty((len(splits), len(by_recipe))), np.empty((len(rows), len(by_recipe)))
-    for column, trials in enumerate(by_recipe):
-        raw = np.concatenate([trial.fit.scores for trial in trials if trial.fit])
-        scores = target.margins_out_of_fold(raw, y, fold, metric)
-        by_fold[:, column] = [
-            target.score(metric, y[fold == k], scores[fold == k]) for k in range(len(splits))
-        ]
-        influence[:, column] = target.metrics[metric].influence(y, scores)
-    return Evidence.measure(by_fold, influence, fold, problem.unit[rows], target.metrics[metric].scale)
+    rows = np.concatenate([trial.split.test for trial in by_recipe[0]])
+    raw = (np.concatenate([trial.fit.scores for trial in trials if trial.fit]) for trials in by_recipe)
+    scores = [problem.margins(each, metric, rows).__getitem__ for each in raw]
+    return Evidence.of(
+        problem.target.metrics[metric], problem.y[rows], problem.fold[rows], problem.unit[rows], scores
+    )
 
 
 def losers(plan: Plan, alive: Mapping[Recipe, Sequence[Trial]], evidence: Evidence) -> dict[Recipe, str]:

@@ -1,19 +1,19 @@
 """What cross-validation shows about several candidates: their scores, their gaps, and which may be the best.
 
-It reads plain arrays, so it serves any metric. A candidate may have scored only some folds, and each pair is
+A score is that of all its folds' rows together. A candidate may have scored only some folds, and each pair is
 compared on the folds that both scored.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.special import ndtr
 
-from vectorduel.selection.statistics.variance import TINY, StandardErrors, combine, of_differences
-from vectorduel.task.metrics import Scale
+from vectorduel.selection.statistics.variance import TINY, StandardErrors, clustered, combine, of_differences
+from vectorduel.task.metrics import Metric, Scale
 
 ALPHA = 0.05
 SCORE_OVERLAP, GAP_OVERLAP = 1.5, 1.1
@@ -21,6 +21,22 @@ SCORE_OVERLAP, GAP_OVERLAP = 1.5, 1.1
 CHANCE_OVERLAP = 2.0
 """The same for a model that learnt only noise. Two rows then each predict the other, so luck counts twice."""
 SIMULATIONS, RESAMPLES = 4000, 300
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score, or a gap between scores, and its 95% interval."""
+
+    score: float
+    ci_low: float
+    ci_high: float
+
+    def moved_to(self, score: float, scale: Scale) -> "Estimate":
+        """The interval around another score."""
+        gain = scale.sign * (score - self.score)
+        return Estimate(
+            *(float(scale.improved(end, gain)) for end in (self.score, self.ci_low, self.ci_high))
+        )
 
 
 @dataclass(frozen=True)
@@ -49,7 +65,55 @@ class Evidence:
     """Each cell's fold."""
     unit: np.ndarray
     """Each cell's unit."""
+    size: np.ndarray
+    """Each cell's number of rows."""
     scale: Scale
+    pooled: Mapping[bytes, np.ndarray] = field(default_factory=dict)
+    """By a mask of folds, each candidate's score on them. Without it, that is the mean by rows."""
+
+    @classmethod
+    def of(
+        cls,
+        metric: Metric,
+        y: np.ndarray,
+        fold: np.ndarray,
+        unit: np.ndarray,
+        candidates: Sequence[Callable[[np.ndarray], np.ndarray]],
+    ) -> "Evidence":
+        """From each candidate's out-of-fold scores. It gives them for any rows, with NaN where it has none.
+
+        ``fold`` numbers each row's fold, or is -1. Rows with the same ``unit`` count as one observation.
+        """
+        numbers, firsts = np.unique(fold, return_index=True)
+        numbers, firsts = numbers[numbers >= 0], firsts[numbers >= 0]
+        fold = np.where(fold < 0, -1, numbers.searchsorted(fold))
+        fold_scores = np.full((len(numbers), len(candidates)), np.nan)
+        influence = np.full((len(y), len(candidates)), np.nan)
+
+        def score(column: int, rows: np.ndarray) -> float:
+            return metric.pooled(y[rows], candidates[column](rows), fold[rows])
+
+        for column, scores_of in enumerate(candidates):
+            own = np.flatnonzero(~np.isnan(scores_of(firsts)[:, 0]))
+            rows = np.flatnonzero(np.isin(fold, own))
+            influence[rows, column] = metric.influence(y[rows], scores_of(rows))
+            # A fold's own score would be over other classes. So it is the whole score, moved by its rows.
+            swings = [influence[fold == number, column].mean() for number in own]
+            fold_scores[own, column] = score(column, rows) + np.array(swings)
+        evidence, pooled = cls.measure(fold_scores, influence, fold, unit, metric.scale), {}
+        for folds, pairs in evidence._pairs_by_folds():
+            rows, scores = np.flatnonzero(np.isin(fold, np.flatnonzero(folds))), np.full(len(pairs), np.nan)
+            for column in np.flatnonzero(pairs.any(axis=0)):
+                scores[column] = score(column, rows)
+            pooled[folds.tobytes()] = scores
+        return replace(evidence, pooled=pooled)
+
+    @classmethod
+    def of_rows(
+        cls, metric: Metric, y: np.ndarray, candidates: Sequence[np.ndarray], unit: np.ndarray
+    ) -> "Evidence":
+        """From fitted models' scores for the same new rows, such as held-out ones."""
+        return cls.of(metric, y, np.zeros(len(y), int), unit, [scores.__getitem__ for scores in candidates])
 
     @classmethod
     def measure(
@@ -66,9 +130,8 @@ class Evidence:
         units = np.unique(unit[rows], return_inverse=True)[1]
         cells, cell = np.unique(units * folds + fold, return_inverse=True)
         members = coo_array((1 / np.bincount(fold)[fold], (cell, np.arange(len(rows))))).tocsr()
-        return cls(
-            fold_scores, members @ np.nan_to_num(influence[rows]), cells % folds, cells // folds, scale
-        )
+        shares = members @ np.nan_to_num(influence[rows])
+        return cls(fold_scores, shares, cells % folds, cells // folds, np.bincount(cell), scale)
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -77,8 +140,10 @@ class Evidence:
 
     @cached_property
     def means(self) -> np.ndarray:
-        """Each candidate's mean over the folds that it scored."""
-        return np.ma.masked_invalid(self.fold_scores).mean(axis=0).filled(np.nan)
+        """Each candidate's score over the folds that it scored."""
+        return np.array(
+            [self._scores_on(own)[at] if own.any() else np.nan for at, own in enumerate(self.scored.T)]
+        )
 
     @cached_property
     def merits(self) -> np.ndarray:
@@ -100,7 +165,7 @@ class Evidence:
         """``[i, j]`` is how far ``i`` is behind ``j`` on the folds that both scored; 0 without any."""
         gaps = np.zeros((len(self.means),) * 2)
         for folds, pairs in self._pairs_by_folds():
-            merits = self.scale.sign * self.fold_scores[folds].mean(axis=0)
+            merits = self.scale.sign * self._scores_on(folds)
             gaps[pairs] = (merits - merits[:, None])[pairs]
         return gaps
 
@@ -116,6 +181,10 @@ class Evidence:
         low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
         low, high = least + (most - least) * np.array([low, high])
         return np.clip(low, least, self.means), np.clip(high, self.means, most)
+
+    def estimate(self, candidate: int = 0) -> Estimate:
+        low, high = self.intervals()
+        return Estimate(float(self.means[candidate]), float(low[candidate]), float(high[candidate]))
 
     def any_beats(self, chance: float) -> bool:
         """Whether one with all folds surely scores better than ``chance``, with Bonferroni's correction."""
@@ -190,22 +259,33 @@ class Evidence:
             if folds.any():
                 yield folds, (common == folds).all(axis=2)[np.ix_(pattern, pattern)]
 
-    def _unit_shares(self, folds: np.ndarray) -> np.ndarray:
-        """Units x candidates: how far the unit moves the mean over these folds. Each column sums to 0."""
-        cells = np.flatnonzero(folds[self.fold])
-        shape = (self.unit.max() + 1, len(self.unit))
-        members = coo_array((np.full(len(cells), 1 / folds.sum()), (self.unit[cells], cells)), shape=shape)
-        shares, present = members.tocsr() @ self.shares, np.unique(self.unit[cells])
-        shares[present] -= shares[present].mean(axis=0)
-        return shares
+    def _scores_on(self, folds: np.ndarray) -> np.ndarray:
+        if (key := folds.tobytes()) in self.pooled:
+            return self.pooled[key]
+        return self._fold_weights(folds)[folds] @ self.fold_scores[folds]
 
-    def _covariances(self, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-        """The covariances of the means over these folds, by rows and by folds, and the number of units."""
-        shares, units = self._unit_shares(folds), len(np.unique(self.unit[folds[self.fold]]))
+    def _fold_weights(self, folds: np.ndarray) -> np.ndarray:
+        """Each fold's share of the rows of these folds."""
+        rows = np.bincount(self.fold, self.size, len(folds)) * folds
+        return rows / rows.sum()
+
+    def _unit_weights(self, folds: np.ndarray) -> np.ndarray:
+        """Each unit's share of the rows of these folds."""
+        rows = np.bincount(self.unit, self.size * folds[self.fold])
+        return rows / rows.sum()
+
+    def _unit_shares(self, folds: np.ndarray) -> np.ndarray:
+        """Units x candidates: how far the unit moves the score over these folds. Each column sums to 0."""
+        members = coo_array((self._fold_weights(folds)[self.fold], (self.unit, np.arange(len(self.unit)))))
+        shares = members.tocsr() @ self.shares
+        return shares - self._unit_weights(folds)[:, None] * shares.sum(axis=0)
+
+    def _covariances(self, folds: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """The covariances of the scores over these folds, by rows and by folds, and the effective units."""
+        units, weights = self._unit_weights(folds), self._fold_weights(folds)[folds]
         scores = np.nan_to_num(self.fold_scores[folds])
-        swings = scores - scores.mean(axis=0)
-        by_rows = shares.T @ shares * units / max(units - 1, 1)
-        return by_rows, swings.T @ swings / len(swings) / max(len(swings) - 1, 1), units
+        swings = weights[:, None] * (scores - weights @ scores)
+        return clustered(self._unit_shares(folds), units), clustered(swings, weights), 1 / (units @ units)
 
     def _score_errors(self, overlap: float) -> StandardErrors:
         error, freedom = np.full(len(self.means), np.inf), np.ones(len(self.means))
@@ -239,7 +319,7 @@ class Evidence:
             luck[fold] = root @ rng.standard_normal((count, SIMULATIONS))
         largest = np.zeros((count, SIMULATIONS))
         for folds, pairs in self._pairs_by_folds():
-            total = luck[folds].mean(axis=0)
+            total = np.tensordot(self._fold_weights(folds), luck, 1)
             errors = np.sqrt(np.maximum(of_differences(total @ total.T / SIMULATIONS), TINY))
             for candidate, rivals in enumerate(pairs & (errors > 1e-7)):  # Its twins are no rivals.
                 gaps = (total[rivals] - total[candidate]) / errors[candidate, rivals, None]

@@ -35,10 +35,11 @@ class StandardErrors:
 
 
 def combine(
-    by_rows: np.ndarray, by_folds: np.ndarray, units: int, folds: int, overlap: float
+    by_rows: np.ndarray, by_folds: np.ndarray, units: float, folds: int, overlap: float
 ) -> StandardErrors:
     """Standard errors from two estimates of each variance, for several scores or gaps over the same folds.
 
+    ``units`` is their effective number.
     ``overlap`` multiplies the rows' estimate, which misses that each row also trains the other folds' models.
     """
     by_rows, row_freedom = np.maximum(by_rows, TINY), max(units - 1, 1)
@@ -59,3 +60,12 @@ def of_differences(covariance: np.ndarray) -> np.ndarray:
     """The variance of each pair's difference."""
     variances = np.diag(covariance)
     return variances[:, None] + variances - 2 * covariance
+
+
+def clustered(shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The covariance of the columns' totals, from independent rows that hold ``weights`` of the data.
+
+    A large row pulls the mean towards itself, which hides part of its share. That part is put back.
+    """
+    restored = shares / np.sqrt(np.maximum(1 - weights, TINY))[:, None] if len(shares) > 1 else shares
+    return restored.T @ restored

@@ -43,7 +43,11 @@ class Predictions:
         """A pairing's answers. Each fold's confidence is calibrated on the other folds."""
         rows = comparison.rows_of(entry)
         confidence = comparison.target.confidence_out_of_fold(
-            entry.raw_scores, comparison.y, comparison.fold, comparison.metric
+            entry.raw_scores,
+            comparison.y,
+            comparison.fold,
+            comparison.metric,
+            comparison.problem.training_sets,
         )[rows]
         return cls.of(comparison, rows, entry.scores_of(rows), confidence)
 

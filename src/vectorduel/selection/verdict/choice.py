@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from vectorduel.selection.statistics.curve import Curve
-from vectorduel.selection.statistics.evidence import ALPHA
+from vectorduel.selection.statistics.evidence import ALPHA, Estimate
 from vectorduel.selection.verdict.answers import (
     WANTED_PRECISIONS,
     ConfidenceLevel,
@@ -16,19 +16,20 @@ from vectorduel.selection.verdict.answers import (
     round_levels,
 )
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
-from vectorduel.task.metrics import Macro, MacroAuc, Scale
+from vectorduel.task.metrics import Scale
 
 WIDEST_USEFUL_INTERVAL = 0.10
 FEW_TEXTS, FEW_IN_A_CLASS = 500, 30
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """A score, or a gap between scores, and its 95% interval."""
+class LikeForLike:
+    """The held-out score and the expected one, over the classes that both sides have."""
 
-    score: float
-    ci_low: float
-    ci_high: float
+    held_out: Estimate
+    expected: Estimate
+    classes: int | None
+    """How many those are, if a side has others too."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,19 @@ class Choice:
     beats_guessing: bool = False
     held_out: Estimate | None = None
     held_out_rows: int = 0
+    """How many were scored. Those that the model has seen are not among them."""
+    like_for_like: LikeForLike | None = None
     held_out_scores: Mapping[str, float] = field(default_factory=dict)
     """By metric."""
     held_out_answers: Predictions | None = field(default=None, compare=False)
     shuffled: float | None = None
-    """With times: what the recommended pairing scores on the same rows when the folds are shuffled."""
+    """With times: the recommended pairing's score on the same rows, by shuffled folds of the same size."""
+    shuffled_flatters: bool = False
+    """Whether that is better by more than chance, which shows that the data drifts."""
+    without_leaks: Estimate | None = None
+    """The recommended pairing's score without the features that give the label away."""
+    refitted_rows: int | None = None
+    """The rows of the model that learnt from held-out ones, if ``expected`` was measured anew for it."""
     curves: Sequence[Curve] = ()
     """Learning curves, if they were asked for: the recommended pairing's first."""
 
@@ -134,7 +143,7 @@ class Choice:
     def curves_with_scores(self) -> list[tuple[Curve, float]]:
         """Each curve with its pairing's score today: the expected one, for the recommended pairing."""
         today = {entry.name: self.estimate(entry).score for entry in self.comparison.ranked if self.curves}
-        if self.recommended and self.expected:
+        if self.recommended and self.expected and not self.refitted_rows:
             today[self.recommended.name] = self.expected.score
         return [(curve, today[curve.name]) for curve in self.curves]
 
@@ -157,9 +166,12 @@ def small_classes(comparison: Comparison) -> dict[str, int]:
     counts = comparison.target.by_class(y, y)["texts"]
     present = [at for at in np.argsort(counts, kind="stable") if counts[at]]
     small = [at for at in present if counts[at] < FEW_IN_A_CLASS]
-    counts_every_class = isinstance(comparison.scoring, Macro | MacroAuc)
     all_is_small = len(small) == len(present) and len(y) < FEW_TEXTS
     # A class adds to a macro score's variance in inverse proportion to its texts.
-    if counts_every_class and not all_is_small and 2 * sum(1 / counts[small]) > sum(1 / counts[present]):
+    if (
+        comparison.scoring.macro
+        and not all_is_small
+        and 2 * sum(1 / counts[small]) > sum(1 / counts[present])
+    ):
         return {comparison.classes[at]: int(counts[at]) for at in small}
     return {}

@@ -44,7 +44,7 @@ def _pairing(problem: Problem, recipe: Recipe, trials: Sequence[Trial], metric: 
     scores = np.full((len(problem.y), len(problem.target.classes)), np.nan, np.float32)
     for trial, fit in zip(trials, fits, strict=True):
         scores[trial.split.test] = fit.scores
-    margins = problem.target.margins_out_of_fold(scores, problem.y, problem.fold, metric)
+    margins = problem.margins(scores, metric)
     scored = None if len(trials) == len(problem.splits) else ~np.isnan(scores[:, 0])
     kept = slice(None) if scored is None else scored
     tuned = [fit.tuned for fit in fits]

@@ -11,6 +11,7 @@ import pandas as pd
 from vectorduel.data.corpus import Corpus
 from vectorduel.selection.search.trials import Failure
 from vectorduel.selection.statistics.evidence import Evidence, Standing
+from vectorduel.task.audit import Audit, audit
 from vectorduel.task.metrics import Metric
 from vectorduel.task.problem import Problem, Protocol
 from vectorduel.task.target import Target
@@ -129,11 +130,15 @@ class Comparison:
         return len(self.problem.splits)
 
     @cached_property
+    def audit(self) -> Audit:
+        return audit(self.corpus, self.config.get("folds", self.n_folds))
+
+    @cached_property
     def ranked(self) -> list[Pairing]:
         """The entries: those with more folds first, then the better score, then the one asked for first."""
 
         def order(entry: Pairing) -> tuple[int, float]:
-            shortfall = self.scoring.scale.shortfall(self._means[entry][self.metric])
+            shortfall = self.scoring.scale.shortfall(self._pooled[entry][self.metric])
             return -len(self._by_fold[entry]), round(np.nan_to_num(shortfall, nan=np.inf), 12)
 
         return sorted(self.entries, key=order)
@@ -152,7 +157,7 @@ class Comparison:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """A row for each entry, best first: means over its folds, and its gap to the best in ``metric``."""
+        """A row for each entry, best first: its scores on all its rows, and its gap in ``metric``."""
         ranked = self.ranked
         low, high = self.evidence.intervals() if ranked else ([], [])
         gaps = ("gap", "gap_low", "gap_high")
@@ -161,7 +166,8 @@ class Comparison:
                 "candidate": [entry.candidate for entry in ranked],
                 "classifier": [entry.classifier for entry in ranked],
                 **{
-                    metric: [self._means[entry][metric] for entry in ranked] for metric in self.target.metrics
+                    metric: [self._pooled[entry][metric] for entry in ranked]
+                    for metric in self.target.metrics
                 },
                 "ci_low": low,
                 "ci_high": high,
@@ -180,19 +186,10 @@ class Comparison:
     @cached_property
     def evidence(self) -> Evidence:
         """The statistics of ``metric``, with the entries in ranked order."""
-        by_fold = np.full((self.n_folds, len(self.ranked)), np.nan)
-        influence = np.full((len(self.y), len(self.ranked)), np.nan)
-        for column, entry in enumerate(self.ranked):
-            for fold, values in self._by_fold[entry].items():
-                by_fold[fold, column] = values[self.metric]
-            rows = self.rows_of(entry)
-            influence[rows, column] = self.scoring.influence(self.y[rows], entry.scores_of(rows))
-        if np.isnan(by_fold[:, 0]).all():
+        if np.isnan(self._pooled[self.ranked[0]][self.metric]):
             raise InputError("No fold holds two classes, so there is no ROC AUC. Rank by another metric.")
-        rows = np.flatnonzero(self.fold >= 0)
-        return Evidence.measure(
-            by_fold, influence[rows], self.fold[rows], self.units(rows), self.scoring.scale
-        )
+        scores = [entry.scores_of for entry in self.ranked]
+        return Evidence.of(self.scoring, self.y, self.fold, self.problem.unit, scores)
 
     @cached_property
     def standing(self) -> Standing:
@@ -203,7 +200,7 @@ class Comparison:
         return np.flatnonzero(np.isin(self.fold, list(self._by_fold[entry])))
 
     def units(self, rows: np.ndarray) -> np.ndarray:
-        """A number for each of these rows, which copies of a text and members of a group share."""
+        """A number for each of these rows, which the rows of one unit share."""
         return self.problem.unit[rows]
 
     @cached_property
@@ -221,12 +218,11 @@ class Comparison:
         return found
 
     @cached_property
-    def _means(self) -> dict[Pairing, dict[str, float]]:
-        """Entry -> metric -> mean over the folds. A fold of a single class has no ROC AUC to add."""
+    def _pooled(self) -> dict[Pairing, dict[str, float]]:
+        """Entry -> metric -> its score over the rows of all folds that it scored."""
         found = {}
-        for entry, folds in self._by_fold.items():
-            table = np.ma.masked_invalid([list(values.values()) for values in folds.values()])
-            found[entry] = dict(
-                zip(self.target.metrics, table.mean(axis=0).filled(np.nan).tolist(), strict=True)
-            )
+        for entry in self.entries:
+            rows = self.rows_of(entry)
+            scored = self.y[rows], entry.scores_of(rows), self.fold[rows]
+            found[entry] = {name: metric.pooled(*scored) for name, metric in self.target.metrics.items()}
         return found

@@ -1,11 +1,16 @@
 """The verdict in a few lines: what to use and expect, why not the top one, what is as good, and what next."""
 
+import numpy as np
+
+from vectorduel.selection.statistics.evidence import Estimate
 from vectorduel.selection.verdict.answers import ConfidenceLevel
-from vectorduel.selection.verdict.choice import Choice, Estimate, Shortage, small_classes
+from vectorduel.selection.verdict.choice import Choice, Shortage, small_classes
 from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.selection.verdict.formatting import amount, counted, percent, some
 
 _SLOW_MS, _FAR_FASTER = 1.0, 10
+_FEW_ROWS = 0.6
+"""With the defaults, the folds' models learn from 0.8 of the rows, and the periods' from 0.7."""
 
 
 def explain(verdict: Choice) -> list[str]:
@@ -18,6 +23,9 @@ def explain(verdict: Choice) -> list[str]:
         _recommendation(verdict, chosen) if chosen else _nothing_allowed(verdict),
         _expectation(verdict),
         _held_out_differences(verdict),
+        *verdict.comparison.audit.caveats,
+        _without_leaks(verdict),
+        _small_training_sets(verdict),
         _against_shuffled_folds(verdict),
         _why_not_the_top(verdict, best),
         _standing(verdict),
@@ -29,7 +37,8 @@ def explain(verdict: Choice) -> list[str]:
 
 def is_doubtful(verdict: Choice) -> bool:
     """Whether the verdict holds a warning."""
-    return not (verdict.recommended and verdict.beats_guessing) or verdict.too_little_data or _fell(verdict)
+    is_sound = verdict.recommended and verdict.beats_guessing and not verdict.too_little_data
+    return not is_sound or _fell(verdict) or bool(verdict.comparison.audit.leaking_features)
 
 
 def _doubt(verdict: Choice, best: Pairing) -> str:
@@ -70,7 +79,7 @@ def _recommendation(verdict: Choice, chosen: Pairing) -> str:
 
 
 def _nothing_allowed(verdict: Choice) -> str:
-    entries = verdict.p_values
+    entries = verdict.comparison.entries
     return (
         f"No model is within your {_limits(verdict)}, so none is recommended. "
         f"The fastest takes {amount(min(entry.latency_ms for entry in entries))} ms a text, "
@@ -83,17 +92,46 @@ def _expectation(verdict: Choice) -> str:
         return ""
     metric = verdict.comparison.scoring.words
     said = f"Expected {metric} on new texts like these: {_span(verdict, verdict.expected)}."
+    if verdict.refitted_rows:
+        said += f" That was cross-validated on the saved model's {verdict.refitted_rows:,} rows."
     if verdict.held_out:
         texts = counted(verdict.held_out_rows, "held-out text")
-        return f"{said} On {texts} it scored {_span(verdict, verdict.held_out)}."
+        model = "a model that had not seen them" if verdict.refitted_rows else "it"
+        return f"{said} On {texts} {model} scored {_span(verdict, verdict.held_out)}."
     if verdict.held_out_rows:
         return f"{said} The held-out texts are all of one class, so they give no {metric}."
+    if verdict.comparison.audit.held_out and not len(verdict.comparison.problem.final.test):
+        return f"{said} None of the held-out texts can score it."
     return said
+
+
+def _without_leaks(verdict: Choice) -> str:
+    if verdict.without_leaks is None:
+        return ""
+    features = " and ".join(map(repr, verdict.comparison.audit.leaking_features))
+    return f"Trained without {features}, the same pairing scores {_span(verdict, verdict.without_leaks)}."
+
+
+def _small_training_sets(verdict: Choice) -> str:
+    """Large groups and coarse dates can leave the folds' models with few of the rows."""
+    problem = verdict.comparison.problem
+    sizes = np.average(problem.training_sets.sizes, weights=[len(split.test) for split in problem.splits])
+    if verdict.expected is None or verdict.refitted_rows or sizes >= _FEW_ROWS * len(problem.final.train):
+        return ""
+    return (
+        f"The folds' models could learn from only about {sizes:,.0f} of the {len(problem.final.train):,} "
+        "rows, so the saved model, which has them all, is likely to do better."
+    )
 
 
 def _held_out_differences(verdict: Choice) -> str:
     """How the held-out rows differ from what the folds promised, if by more than chance."""
-    said = []
+    said, same = [], verdict.like_for_like
+    if same and same.classes:
+        scores = (
+            f"{verdict.scale.show(same.held_out.score)}, against {verdict.scale.show(same.expected.score)}"
+        )
+        said.append(f"Over the classes that both sides have ({same.classes}), it is {scores} in the folds.")
     if _held_out_shift(verdict) < 0:
         said.append("That is clearly lower, so the held-out texts seem to differ from the others.")
     elif _held_out_shift(verdict) > 0:
@@ -116,9 +154,9 @@ def _held_out_differences(verdict: Choice) -> str:
 
 def _held_out_shift(verdict: Choice) -> int:
     """1 if the held-out score is better than expected, -1 if worse, or 0 by Newcombe's interval."""
-    new, old = verdict.held_out, verdict.expected
-    if not (new and old):
+    if verdict.like_for_like is None:
         return 0
+    new, old = verdict.like_for_like.held_out, verdict.like_for_like.expected
     low, high = sorted((new, old), key=lambda estimate: estimate.score)
     reach = ((low.ci_high - low.score) ** 2 + (high.score - high.ci_low) ** 2) ** 0.5
     return 0 if high.score - low.score <= reach else verdict.scale.sign * (1 if high is new else -1)
@@ -143,9 +181,10 @@ def _against_shuffled_folds(verdict: Choice) -> str:
         return ""
     forward, scale = verdict.estimate(verdict.recommended).score, verdict.scale
     scores = f"{scale.show(verdict.shuffled)}, against {scale.show(forward)} when trained on the past only."
-    if (gain := scale.sign * (verdict.shuffled - forward)) < 0.0005:
-        return f"Shuffled folds would not have flattered it: they give {scores}"
-    return f"Shuffled folds would have flattered it by {scale.show_gap(gain)}: {scores}"
+    if not verdict.shuffled_flatters:
+        return f"No drift over time is shown: shuffled folds of the same size give {scores}"
+    gain = scale.show_gap(abs(verdict.shuffled - forward))
+    return f"The data drifts over time. Shuffled folds would have flattered it by {gain}: {scores}"
 
 
 def _why_not_the_top(verdict: Choice, best: Pairing) -> str:

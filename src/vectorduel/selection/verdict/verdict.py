@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from vectorduel.selection.statistics.evidence import Evidence
+from vectorduel.selection.statistics.evidence import Estimate, Evidence
 from vectorduel.selection.verdict.answers import ConfidenceLevel, Predictions
-from vectorduel.selection.verdict.choice import Choice, Estimate
+from vectorduel.selection.verdict.choice import Choice, LikeForLike
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
 from vectorduel.selection.verdict.sentences import explain
 
@@ -42,16 +42,35 @@ class Verdict(Choice):
         verdict = replace(self, held_out_rows=len(y), held_out_scores=values, held_out_answers=answers)
         if metric not in values:
             return verdict
-        influence, one_fold = comparison.scoring.influence(y, scores)[:, None], np.zeros(len(y), int)
-        low, high = Evidence.measure(
-            np.array([[values[metric]]]), influence, one_fold, answers.unit, comparison.scoring.scale
-        ).intervals()
-        return replace(verdict, held_out=Estimate(values[metric], float(low[0]), float(high[0])))
+        held_out = Evidence.of_rows(comparison.scoring, y, [scores], answers.unit).estimate()
+        return replace(verdict, held_out=held_out, like_for_like=self._like_for_like(held_out, scores))
+
+    def _like_for_like(self, held_out: Estimate, scores: np.ndarray) -> LikeForLike | None:
+        comparison, chosen, expected = self.comparison, self.recommended, self.expected
+        if chosen is None or expected is None:
+            return None
+        problem, rows = comparison.problem, comparison.problem.final.test
+        theirs, ours = (problem.class_counts(own) > 0 for own in (rows, comparison.rows_of(chosen)))
+        if not comparison.scoring.macro or (theirs == ours).all():
+            return LikeForLike(held_out, expected, None)
+        metric = comparison.scoring.over(theirs & ours)
+        new = Evidence.of_rows(metric, problem.y[rows], [scores], problem.unit[rows])
+        old = Evidence.of(metric, problem.y, problem.fold, problem.unit, [chosen.scores_of])
+        if not (theirs & ours).any() or np.isnan(new.means[0] + old.means[0]):
+            return None
+        promised = old.means[0] + expected.score - self.estimate(chosen).score
+        return LikeForLike(
+            new.estimate(), old.estimate().moved_to(promised, self.scale), int((theirs & ours).sum())
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """The content of verdict.json."""
         comparison = self.comparison
-        held_out = {"documents": self.held_out_rows, "scores": dict(self.held_out_scores)}
+        held_out = {
+            "documents": self.held_out_rows,
+            "left_out": comparison.audit.held_out - len(comparison.problem.final.test),
+            "scores": dict(self.held_out_scores),
+        }
         return {
             "format_version": FORMAT_VERSION,
             "data": comparison.corpus.name,
@@ -74,6 +93,9 @@ class Verdict(Choice):
                 {"wanted": wanted} | _level_as_dict(found) for wanted, found in self.thresholds.items()
             ],
             "shuffled": self.shuffled,
+            "shuffled_flatters": self.shuffled_flatters,
+            "without_leaks": self.without_leaks
+            and asdict(self.without_leaks) | {"features": list(comparison.audit.leaking_features)},
             "curves": [curve.as_dict(today) for curve, today in self.curves_with_scores],
             "guessing": self.guessing,
             "beats_guessing": self.beats_guessing,
@@ -82,7 +104,7 @@ class Verdict(Choice):
             "max_latency": self.max_latency,
             "max_size": self.max_size,
             "failures": [asdict(failure) for failure in comparison.failures],
-            "notices": [*comparison.corpus.notices, *comparison.notices],
+            "notices": [*comparison.audit.warnings, *comparison.notices],
             "config": dict(comparison.config),
         }
 
@@ -109,21 +131,23 @@ class Verdict(Choice):
 def decide(comparison: Comparison) -> Verdict:
     """The verdict under the ``margin``, ``max_latency`` and ``max_size`` of the comparison's config.
 
-    Only a pairing that scored as many folds as any other can be the best, tied, worse or recommended.
+    Only a pairing that scored as many folds as any other can be the best, tied or worse. The recommended one
+    scored as many as any other that meets the limits.
     """
     margin = comparison.config.get("margin", 0.01)
     max_latency, max_size = comparison.config.get("max_latency"), comparison.config.get("max_size")
     verdict, ranked = Verdict(comparison, margin, max_latency, max_size), comparison.ranked
     if not ranked:
         return verdict
-    evidence, problem, board = comparison.evidence, comparison.problem, comparison.leaderboard
-    finished = (board["folds"] == board["folds"].max()).to_numpy()
-    scored = [problem.y[problem.fold == fold] for fold in np.flatnonzero(evidence.scored[:, 0])]
-    guessing = float(np.mean([comparison.scoring.guessing(y) for y in scored]))
+    evidence, board = comparison.evidence, comparison.leaderboard
+    folds = board["folds"].to_numpy()
+    guessing = comparison.scoring.guessing(comparison.y[comparison.rows_of(ranked[0])])
     verdict = replace(
         verdict,
         best=ranked[0],
-        p_values={ranked[at]: float(comparison.standing.p_value[at]) for at in np.flatnonzero(finished)},
+        p_values={
+            ranked[at]: float(comparison.standing.p_value[at]) for at in np.flatnonzero(folds == folds.max())
+        },
         guessing=guessing,
         beats_guessing=evidence.any_beats(guessing),
     )
@@ -131,8 +155,9 @@ def decide(comparison: Comparison) -> Verdict:
     allowed = (latency <= (np.inf if max_latency is None else max_latency)) & (
         size <= (np.inf if max_size is None else max_size)
     )
-    if not (allowed & finished).any():
+    if not allowed.any():
         return verdict
+    eligible = allowed & (folds == folds[allowed].max())
 
     def choose(merits: np.ndarray, among: np.ndarray) -> int:
         left = np.flatnonzero(among & (merits >= merits[among].max() - margin - 1e-12))
@@ -140,14 +165,13 @@ def decide(comparison: Comparison) -> Verdict:
             left = left[cost[left] <= SAME_COST * max(cost[left].min(), negligible)]
         return int(left[merits[left].round(12).argmax()])
 
-    recommended = ranked[choose(evidence.merits, allowed & finished)]
-    measured, scale, optimism = verdict.estimate(recommended), comparison.scoring.scale, 0.0
+    chosen, scale = choose(evidence.merits, eligible), comparison.scoring.scale
+    merit = evidence.merits[evidence.leader] - evidence.gaps[chosen, evidence.leader]
     # A stopped pairing might have been picked on other rows, so it counts in the selection bias.
     if (tried := allowed & np.isfinite(evidence.means)).sum() > 1:
-        corrected = evidence.bias_corrected(lambda merits: choose(merits, tried))
-        optimism = max(scale.sign * (measured.score - corrected), 0.0)
-    expected = Estimate(*(float(scale.improved(value, by=-optimism)) for value in asdict(measured).values()))
-    best_allowed = ranked[int((allowed & finished).argmax())]
+        merit = min(merit, scale.sign * evidence.bias_corrected(lambda merits: choose(merits, tried)))
+    recommended, best_allowed = ranked[chosen], ranked[int(eligible.argmax())]
+    expected = verdict.estimate(recommended).moved_to(scale.sign * merit, scale)
     return replace(verdict, best_allowed=best_allowed, recommended=recommended, expected=expected)
 
 

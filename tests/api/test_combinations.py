@@ -1,0 +1,237 @@
+"""Every two options together must keep the verdict honest.
+
+To add an option, write one function under ``@option`` that changes the ``Case``. If it cannot go with another
+one, name that pair in ``REFUSED`` (the product refuses it) or ``ALTERNATIVES`` (it makes no sense).
+"""
+
+import json
+import random
+from dataclasses import dataclass, field
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import accuracy_score, f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from vectorduel import InputError, compare
+from vectorduel.report.predictions import predictions
+
+FAMILIES, CLASSES = 150, ["billing", "login", "parcel"]
+OPTIONS = {}
+ALTERNATIVES = {frozenset(pair) for pair in combinations(["holdout", "held_out_file", "split"], 2)}
+REFUSED = {}
+"""``frozenset`` of two options -> a pattern that the refusal must match."""
+
+
+@dataclass
+class Case:
+    """Rows come in families of three with one label, so a model that has seen one knows the others.
+
+    The second row is a copy of the first. The third is related only if an option makes it so.
+    """
+
+    table: pd.DataFrame
+    random: np.random.Generator
+    settings: dict = field(default_factory=lambda: {"text": ["text"], "label": "label", "classifiers": "svm"})
+    related: bool = False
+    keys: list[str] = field(default_factory=lambda: ["text"])
+    """The columns whose values no two sides of a split may share."""
+
+    def is_test_row(self):
+        """A split as users make one: it parts families, and is only roughly in order of time."""
+        chance = self.random.random(len(self.table))
+        return (self.table["family"] >= 0.8 * FAMILIES) | (chance < 0.1)
+
+
+def option(function):
+    OPTIONS[function.__name__] = function
+    return function
+
+
+@option
+def several_labels(case):
+    case.settings["multi_label"] = True
+
+
+@option
+def pairs(case):
+    case.table["answer"] = "about " + case.table["token"]
+    case.settings["text_pair"], case.related = "answer", True
+    case.keys.append("answer")
+
+
+@option
+def columns(case):
+    case.table["subject"] = "on " + case.table["text"].str.split().str[0]
+    case.settings["text"].append("subject")
+
+
+@option
+def features(case):
+    case.table["channel"] = case.random.choice(["mail", "chat"], len(case.table))
+    case.settings["feature"] = "channel"
+
+
+@option
+def groups(case):
+    tokens = case.table["token"]
+    case.table["text"] += " " + tokens
+    case.table["customer"] = tokens.where(case.table.index % 3 < 2, tokens.str.upper())
+    case.settings["group"], case.related = "customer", True
+    case.keys.append("customer")
+
+
+@option
+def dates(case):
+    days = case.table["family"] + case.random.integers(8, size=len(case.table))
+    case.table["date"] = (pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")).astype(str)
+    case.settings["time"] = "date"
+
+
+@option
+def holdout(case):
+    case.settings["holdout"] = 0.2
+
+
+@option
+def held_out_file(case):
+    case.table["in_test_file"] = case.is_test_row()
+
+
+@option
+def split(case):
+    case.table["split"] = np.where(case.is_test_row(), "test", "train")
+
+
+@option
+def sample(case):
+    case.settings["sample"] = 280
+
+
+@option
+def refit_all(case):
+    case.settings["refit_all"] = True
+
+
+@option
+def budget(case):
+    case.settings |= {"budget": 0.01, "classifiers": "svm,naivebayes"}
+
+
+@option
+def race(case):
+    case.settings |= {"search": "race", "classifiers": "svm,naivebayes"}
+
+
+@option
+def accuracy(case):
+    case.settings["metric"] = "accuracy"
+
+
+def covering_sets():
+    """Few sets of options, in which every two are once both on, and once each without the other."""
+    apart, draw = ALTERNATIVES | set(REFUSED), random.Random(0)
+
+    def covered(chosen):
+        return {(a, b, a in chosen, b in chosen) for a, b in combinations(OPTIONS, 2)}
+
+    def some_options():
+        chosen = []
+        for name in draw.sample(list(OPTIONS), len(OPTIONS)):
+            if draw.random() < 0.6 and not any({name, other} in apart for other in chosen):
+                chosen.append(name)
+        return [name for name in OPTIONS if name in chosen]
+
+    states = product(combinations(OPTIONS, 2), [(True, True), (True, False), (False, True)])
+    missing = {(*pair, *on) for pair, on in states if not (all(on) and set(pair) in apart)}
+    while missing:
+        best = max((some_options() for _ in range(50)), key=lambda chosen: len(covered(chosen) & missing))
+        if covered(best) & missing:
+            missing -= covered(best)
+            yield best
+
+
+def run(names, shuffled):
+    """The result, and the table in the order of its corpus's rows. Shuffled labels say nothing of a text."""
+    rng, family = np.random.default_rng(0), np.repeat(np.arange(FAMILIES), 3)
+    source = np.arange(len(family)) - (np.arange(len(family)) % 3 == 1)
+    words = [" ".join(f"w{word}" for word in rng.integers(60, size=4)) + f" id{row}" for row in source]
+    table = pd.DataFrame(
+        {"family": family, "text": np.array(words)[source], "token": [f"f{n}" for n in family]}
+    )
+    case = Case(table, rng)
+    for name in names:
+        OPTIONS[name](case)
+    owner = 3 * family if case.related else source
+    flags = np.eye(3, dtype=bool)[rng.integers(3, size=len(table))]
+    if "several_labels" in names:
+        flags |= rng.random(flags.shape) < 0.2
+    labels = [np.array(CLASSES)[own].tolist() for own in flags[owner]]
+    table["label"] = labels if "several_labels" in names else [label for (label,) in labels]
+    if not shuffled:
+        told = (rng.random(len(table)) < 0.8)[source].tolist()
+        table["text"] += [f" {' '.join(own)}" * tells for own, tells in zip(labels, told, strict=True)]
+    table.loc[1::3, "text"] = table["text"].str.upper()
+    data, in_file = table, table.pop("in_test_file") if "in_test_file" in table else None
+    if in_file is not None:
+        data, case.settings["test"] = table[~in_file], table[in_file]
+        table = pd.concat([data, table[in_file]])
+    result = compare(data, candidates="tfidf", tune={}, folds=3, **case.settings)
+    corpus = result.verdict.comparison.corpus
+    in_test = np.zeros(len(corpus), bool) if in_file is None else np.array(corpus.held_out)
+    return result, table.iloc[np.array(corpus.row_numbers) - 1 + len(data) * in_test], case
+
+
+def scikit_learns(written, metric):
+    true, given = (
+        [cell.split("|") if cell else [] for cell in written[side]] for side in ("label", "prediction")
+    )
+    flags = MultiLabelBinarizer(classes=CLASSES).fit([])
+    true, given = flags.transform(true), flags.transform(given)
+    return accuracy_score(true, given) if metric == "accuracy" else f1_score(true, given, average="macro")
+
+
+SETS = pytest.mark.parametrize("names", list(covering_sets()), ids="+".join)
+
+
+@SETS
+def test_no_unit_or_future_is_learnt_from_and_the_scores_are_scikit_learns(names):
+    result, table, case = run(names, shuffled=False)
+    verdict, comparison = result.verdict, result.verdict.comparison
+    problem = comparison.problem
+    assert bool(len(problem.final.test)) == any(
+        name in names for name in ("holdout", "held_out_file", "split")
+    )
+    for each in (*problem.splits, problem.final):
+        train, scored = table.iloc[each.train], table.iloc[each.test]
+        for key in case.keys:
+            assert set(train[key].str.lower()).isdisjoint(scored[key].str.lower()), (each.name, key)
+        if "dates" in names and len(scored):
+            assert train["date"].max() <= scored["date"].min()
+
+    written = predictions(comparison, verdict.answers)
+    assert verdict.estimate(verdict.recommended).score == pytest.approx(
+        scikit_learns(written, comparison.metric)
+    )
+    if len(problem.final.test):
+        written = predictions(comparison, verdict.held_out_answers)
+        assert verdict.held_out.score == pytest.approx(scikit_learns(written, comparison.metric))
+    assert verdict.expected.score > verdict.guessing
+    assert json.loads(json.dumps(verdict.as_dict(), allow_nan=False))["sentences"] == verdict.sentences
+
+
+@SETS
+def test_shuffled_labels_score_at_chance(names):
+    verdict = run(names, shuffled=True)[0].verdict
+    assert not verdict.beats_guessing
+    for estimate in (verdict.expected, verdict.held_out):
+        assert estimate is None or estimate.score < verdict.guessing + 0.2
+
+
+@pytest.mark.skipif(not REFUSED, reason="No two options conflict.")
+@pytest.mark.parametrize("pair", REFUSED)
+def test_a_conflict_is_refused_by_name(pair):
+    with pytest.raises(InputError, match=REFUSED[pair]):
+        run([name for name in OPTIONS if name in pair], shuffled=False)
