@@ -1,5 +1,6 @@
 """What MLflow calls when it loads a saved model. It runs in the model's own copy of the code."""
 
+import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from vectorduel.model.answers import column_list
+from vectorduel.model.http import read_csv, stop_type_guessing, with_nulls
 from vectorduel.model.model import Model
 from vectorduel.model.stored import FLAIR, MANIFEST, read_stored
 from vectorduel.utils.errors import InputError
@@ -27,6 +29,8 @@ class Served:
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Answer a request. The signature names no inputs, or MLflow would drop columns of other names."""
+        if isinstance(data, io.StringIO):
+            data = read_csv(data)
         if isinstance(data, str | np.ndarray):
             data = np.atleast_1d(np.asarray(data, object))
         cells = self.model.inputs.select(data)
@@ -36,7 +40,7 @@ class Served:
         if options.get("min_confidence") == OWN_THRESHOLD:
             del options["min_confidence"]
         options["keep"] = column_list(options.get("keep", ""))
-        return self.model.predict_table(data, **options)
+        return with_nulls(self.model.predict_table(data, **options))
 
 
 def _load_pyfunc(data_path: str) -> Served:
@@ -44,4 +48,5 @@ def _load_pyfunc(data_path: str) -> Served:
     trusted = [*manifest["skops_types"], FLAIR]  # MLflow is running the folder's own code already.
     model = read_stored(Path(data_path), manifest, trusted)
     model.scores([["the"] * len(model.inputs.names)])  # Compile now, not in the first request.
+    stop_type_guessing()
     return Served(model)
