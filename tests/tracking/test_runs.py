@@ -169,3 +169,26 @@ def test_a_damaged_database_is_named_and_left_alone():
     with pytest.raises(Unavailable, match=r"mlflow\.db .*not a database"), tracked_comparison("tickets", {}):
         pytest.fail("The work started.")
     assert Path("mlruns/mlflow.db").read_text() == "not a database " * 20
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+def test_a_server_gets_texts_only_on_request(empty_database, tickets, monkeypatch, wanted):
+    from vectorduel import compare, evaluate
+    from vectorduel.tracking.evaluations import log_evaluation
+
+    shutil.copy(empty_database, "team.db")  # By this URI, it counts as a database server.
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite+pysqlite:///{Path('team.db').resolve()}")
+    monkeypatch.setenv("VECTORDUEL_LOG_TEXTS", str(wanted))
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "team")
+    Backend.configured().client.create_experiment("team", Path("uploads").resolve().as_uri())
+    texts, labels = list(tickets.texts), list(tickets.labels)
+    result = compare((texts[:90], labels[:90]), candidates="tfidf", classifiers="ridge", folds=2)
+    with tracked_comparison("tickets", {}) as run:
+        run.log(result.verdict, [(result.verdict.recommended, result.model)], result.save())
+    found = evaluate(result.model, (texts[90:], labels[89:-1]))
+    log_evaluation(found, result.model, found.save().glob("[!.]*"))
+
+    files = [Path("team.db"), *filter(Path.is_file, Path("uploads").rglob("*"))]
+    sent = b"".join(map(Path.read_bytes, files))
+    assert {"verdict.json", "MLmodel"} <= {file.name for file in files}
+    assert [any(text.encode() in sent for text in part) for part in (texts[:90], texts[90:])] == [wanted] * 2
