@@ -17,7 +17,7 @@ from vectorduel.utils.errors import Unavailable
 
 OPEN_A_RUN = """
 import sys
-from vectorduel.tracking import tracked_comparison
+from vectorduel.tracking.runs import tracked_comparison
 print("ready", flush=True)
 input()
 with tracked_comparison("tickets", {}) as run:
