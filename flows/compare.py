@@ -11,6 +11,7 @@ from prefect import flow, get_run_logger
 from rich.console import Console
 
 from vectorduel.api.comparing import first_fits, model_of, refit, run_plan
+from vectorduel.api.registering import registered
 from vectorduel.api.result import Result
 from vectorduel.engine.running import Runner
 from vectorduel.flows.artifacts import show_in_prefect
@@ -26,8 +27,7 @@ from vectorduel.selection.config import Config
 from vectorduel.selection.search.plan import Plan
 from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.selection.verdict.verdict import Verdict
-from vectorduel.tracking.registry import register
-from vectorduel.tracking.runs import TrackedRun, tracked_comparison
+from vectorduel.tracking.runs import tracked_comparison
 from vectorduel.utils.errors import InputError, NoModel
 from vectorduel.utils.output import locked, replacing
 
@@ -56,7 +56,7 @@ def compare_flow(
 def retrain_flow(
     data: str, name: str, config: Config | None = None, out: str = "results", dask: str | None = None
 ) -> None:
-    """Compare on today's data and register the recommended model. It is promoted if it is no worse.
+    """Compare on today's data and register the recommended model. It is promoted if it wins.
 
     Args:
         data: The file or folder of labelled texts.
@@ -124,10 +124,14 @@ def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: 
         _announce(plan)
         with reporting_progress(plan):
             result = run_plan(plan, runner, status, deadline)
-        verdict = result.verdict
-        if not verdict.comparison.entries:
+        if not result.verdict.comparison.entries:
             raise NothingRan.on(plan, result.failures)
         with locked(out):
+            if name is not None and result.model:  # First, as the decision says which model is served.
+                with status(f"Registering {name}"):
+                    run.log_scores(result.verdict.comparison)
+                    result = registered(result, name, run)
+            verdict = result.verdict
             with status("Writing the results"):
                 out = result.save(out, overwrite=plan.config.overwrite)
             with status("Logging to MLflow"):
@@ -135,11 +139,13 @@ def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: 
         show_in_prefect(verdict, run, out)
         print_results(Console(), verdict)
         say(f"\nReport   {out / 'report.html'}")
-        if result.model:
+        if (promotion := verdict.promotion) and not promotion.is_champion:
+            say(f"Model    models:/{promotion.name}/{promotion.version}, not {out / 'model'}")
+        elif result.model:
             say(f"Model    {out / 'model'}")
         say(f"MLflow   {run.directions}")
-        if name is not None and result.model:
-            _register(name, run, result)
+        if promotion:
+            get_run_logger().info("%s", promotion.sentence)
     return verdict
 
 
@@ -171,21 +177,3 @@ def _models_to_log(plan: Plan, runner: Runner, result: Result) -> Iterator[tuple
             yield pairing, model_of(plan, pairing, trial, result.verdict.estimate(pairing))
         except InputError as error:
             say(f"Note: MLflow gets scores but no model for one pairing. {error}", "yellow")
-
-
-def _register(name: str, run: TrackedRun, result: Result) -> None:
-    assert result.model
-    comparison = result.verdict.comparison
-    held_out = comparison.corpus.take(comparison.problem.final.test.tolist())
-    with status(f"Registering {name}"):
-        promotion = register(
-            name,
-            run,
-            result.model,
-            held_out,
-            comparison.metric,
-            contender=result.tested,
-            corpus=comparison.corpus,
-        )
-    say(promotion.sentence)
-    get_run_logger().info("%s", promotion.sentence)

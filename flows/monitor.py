@@ -30,7 +30,7 @@ def monitor_flow(
     overwrite: bool = False,
     **options: Any,
 ) -> State:
-    """Evaluate a champion on a fresh file. The run ends as Dropped, Drifted or Completed.
+    """Evaluate a champion on a fresh file. The run ends as Completed, Dropped, Drifted or Unknown.
 
     Args:
         name: The model's name in MLflow's registry.
@@ -44,7 +44,7 @@ def monitor_flow(
     logger, source = get_run_logger(), f"models:/{name}@{CHAMPION}"
     found, log = evaluate_into(Path(out), source, data, overwrite, **options)
     create_markdown_artifact(as_markdown(found, quote=is_private() or texts_are_wanted()), key="monitor")
-    tell = logger.warning if found.dropped or found.drifted else logger.info
+    tell = logger.info if found.status == "good" else logger.warning
     for sentence in (*found.sentences, *found.notices):
         tell("%s", sentence)
     logger.info("MLflow: %s", log())
@@ -57,7 +57,7 @@ def monitor_flow(
             ) as client:  # It does not wait: a worker runs one flow at a time.
                 run = client.create_flow_run_from_deployment(deployment.id, parameters=given)
             logger.warning("Started the retraining %s.", run.name)
-    ending = "Dropped" if found.dropped else "Drifted" if found.drifted else "Completed"
+    ending = "Completed" if found.status == "good" else found.status.title()
     return Completed(name=ending, message=" ".join(found.sentences))
 
 

@@ -75,3 +75,13 @@ def tagged(draw):
 @pytest.fixture(scope="session")
 def tagger(train, tagged):
     return train(tagged(300, seed=0), multi_label=True).model
+
+
+@pytest.fixture(scope="session")
+def routed_result(train, trained_on):
+    return train(trained_on, target_precision=0.95)
+
+
+@pytest.fixture(scope="session")
+def router(routed_result):
+    return routed_result.model

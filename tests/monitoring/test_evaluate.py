@@ -101,9 +101,9 @@ def test_a_class_that_the_model_lacks_counts_as_wrong(model, draw):
     rows = draw(200, seed=2, topics=["billing", "delivery", "login", "garden"])
     found = evaluate(model, rows)
     assert scores_of(found)["macro_f1"] == pytest.approx(
-        macro_scores(rows.queue, model.predict(rows))["macro_f1"]
+        metrics.f1_score(rows.queue, model.predict(rows), labels=model.classes_, average="macro")
     )
-    assert found.dropped and "does not have 'garden'" in found.notices[0]
+    assert found.dropped and f"'garden' ({sum(rows.queue == 'garden')} rows" in str(found)
 
 
 def test_beyond_the_sample_scores_stay_exact_and_intervals_narrow(model, draw, monkeypatch, small_batches):
@@ -144,7 +144,7 @@ def test_against_a_column_is_a_paired_t_interval(train, trained_on, new):
     from scipy.stats import ttest_rel
 
     model = train(trained_on, metric="accuracy").model
-    rules = new.queue.where(new.index % 4 > 0, "I cannot say").where(new.index % 9 > 0, None).str.title()
+    rules = new.queue.where(new.index % 4 > 0, "I cannot say").str.title()
     found = evaluate(model, new.assign(old_rules=rules), against="old_rules")
     ours, theirs = (1.0 * (answers == new.queue) for answers in (model.predict(new), rules.str.lower()))
     assert found.against.difference == pytest.approx(ours.mean() - theirs.mean())
@@ -181,7 +181,7 @@ def test_a_column_of_guesses_is_never_taken_for_the_labels(model, new):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"queue": lambda rows: rows.index % 3}, {}, "the model's classes are 'billing'"),
+        ({"rules": ""}, {"against": "rules"}, "has no answer"),
         ({}, {"against": "rules"}, "no column 'rules' for --against"),
         ({"queue": "", "rules": "login"}, {"against": "rules"}, "needs true labels"),
         ({"queue": lambda rows: [["login", "billing"]] * len(rows)}, {}, "has 2 labels"),

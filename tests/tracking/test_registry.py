@@ -39,18 +39,18 @@ def champion(client):
     return int(client.get_model_version_by_alias("router", "champion").version)
 
 
-def test_the_champion_moves_only_to_a_model_that_is_no_worse(client, submit, held_out):
+def test_the_champion_moves_only_to_a_model_that_is_surely_no_worse(client, submit, held_out):
     path_before = list(sys.path)
     models, promotions = zip(*(submit(rows) for rows in (12, 3, 90, 90)), strict=True)
     scores = [accuracy_score(held_out.labels, m.predict(held_out.texts)) for m in models]
     assert scores[1] < scores[0] < scores[2] == scores[3]
-    assert [(p.version, p.promoted) for p in promotions] == [(1, True), (2, False), (3, True), (4, True)]
+    assert [(p.version, p.promoted) for p in promotions] == [(1, True), (2, False), (3, True), (4, False)]
     assert f"{scores[1]:.4f} for the new version and {scores[0]:.4f} for version 1" in promotions[1].sentence
-    assert champion(client) == 4
+    assert champion(client) == 3 and "too unsure" in promotions[3].sentence  # A tie on 30 rows.
     first, second, third, fourth = (client.get_model_version("router", n).description for n in "1234")
     assert first == "Promoted when it was registered: there was no champion. Version 3 replaced it."
     assert second.startswith("Not promoted over version 1: accuracy on 30 held-out rows")
-    assert third.endswith("Version 4 replaced it.") and "replaced" not in fourth
+    assert "replaced" not in third + fourth
     assert sys.path == path_before
     second = load_model("models:/router/2")
     assert second.predict_table(held_out.texts).equals(models[1].predict_table(held_out.texts))
@@ -110,7 +110,11 @@ BY_HEART = {"tokenizer": {"min_length": 9}}
 
 @pytest.mark.parametrize(
     ("old", "shuffled", "note"),
-    [(False, False, "seen."), (True, False, "worked out from its run."), (True, True, "may be unfair.")],
+    [
+        (False, False, "cannot read."),
+        (True, False, "worked out from its run."),
+        (True, True, "may be unfair."),
+    ],
 )
 def test_a_champion_gains_nothing_from_rows_that_it_has_seen(client, enter, noisy, old, shuffled, note):
     champion, unseen, _ = enter(noisy[:560], holdout=0.1, old=old, **BY_HEART)
@@ -137,7 +141,7 @@ def test_too_few_fair_rows_mean_no_promotion(client, enter, noisy):
     enter(noisy[:300], group="user", **BY_HEART)
     other_texts = noisy[:300].assign(text="again " + noisy.text[:300])
     promotion = enter(other_texts, holdout=0.3, group="user")[2]
-    assert not promotion.promoted and "too few held-out rows are new to both" in promotion.sentence
+    assert not promotion.promoted and "only 0 of" in promotion.sentence
     assert enter(noisy[300:600], holdout=0.3, group="user", refit_all=True)[2].promoted
 
 

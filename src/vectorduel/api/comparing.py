@@ -15,7 +15,7 @@ from vectorduel.data.readers.objects import is_column, with_labels
 from vectorduel.data.readers.sources import Source
 from vectorduel.engine.running import Runner, run_on_threads
 from vectorduel.model.model import Model
-from vectorduel.monitoring.baseline import with_baseline
+from vectorduel.monitoring.baseline import with_baseline, with_verdict
 from vectorduel.selection.config import Config, load_config
 from vectorduel.selection.search.curves import learning_curves
 from vectorduel.selection.search.exhaustive import exhaustive
@@ -138,7 +138,7 @@ def run_plan(
     if whole is not None:
         with status("Refitting on the held-out rows too"):
             verdict, model = _refit_all(verdict, plan, chosen, whole, runner)
-    return Result(verdict, model, tested)
+    return Result(verdict, with_verdict(model, verdict), with_verdict(tested, verdict))
 
 
 def _refit_all(

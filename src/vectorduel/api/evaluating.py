@@ -36,7 +36,7 @@ _LABEL = "true label"
 class Evaluation(Findings):
     """What ``evaluate`` returns. Printed, it gives its sentences; in a notebook it shows as the report.
 
-    ``metrics["macro_f1"].score``, ``against.difference`` and ``drift.alarm`` are the usual things to ask.
+    ``status``, ``next``, ``metrics["macro_f1"].score`` and ``routing.precision`` are the usual things to ask.
     """
 
     def save(self, folder: str | Path = "evaluation", *, overwrite: bool = False) -> Path:
@@ -140,7 +140,9 @@ def evaluate_loaded(
 
     evaluator, rows = None, 0
     for batch, cells in zip(batches, rivals_cells, strict=False):
-        evaluator = evaluator or Evaluator(model, batch, label, rival)
+        evaluator = evaluator or Evaluator(
+            model, batch, label, rival, chosen.rename or {}, chosen.random_labels
+        )
         evaluator.add(batch, cells)
         if on_rows:
             on_rows(rows := rows + len(batch.columns.rows))

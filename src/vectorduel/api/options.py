@@ -6,6 +6,7 @@ from pydantic import Field
 
 from vectorduel.data.options import COLUMN, COLUMNS, FileOptions
 from vectorduel.utils.options import Flag
+from vectorduel.utils.renames import Renames
 
 ANSWERS = "What to write"
 
@@ -52,6 +53,10 @@ class EvaluateOptions(LabelledOptions):
 
     against: Annotated[str | None, Flag("MODEL_OR_COLUMN")] = None
     """Another model, or a column of predictions, to set it against."""
+    rename: Annotated[Renames, Flag("OLD=NEW", repeat=True)] = None
+    """Rename or merge a class, in the labels and in the model's answers."""
+    random_labels: Annotated[bool, Flag()] = False
+    """The labelled rows are a random sample, however hard they look."""
 
 
 class SuggestOptions(LabelledOptions):

@@ -1,6 +1,8 @@
 """What a comparison hands over."""
 
+import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,10 +10,13 @@ from typing import Any
 
 import pandas as pd
 
+from vectorduel.api.models import load_model
 from vectorduel.model.model import Model
 from vectorduel.model.overview import describe_concepts
+from vectorduel.model.stored import link_or_copy
 from vectorduel.selection.search.trials import Failure
 from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.utils.errors import InputError
 from vectorduel.utils.escaping import in_a_frame
 from vectorduel.utils.output import replacing
 
@@ -55,7 +60,8 @@ class Result:
 
         Earlier results there are replaced together, and other files are left alone. If one of them was
         edited, this is refused without ``overwrite``. Results without a model never replace a model:
-        they go to the sub-folder ``no-model``. The folder that was written is returned.
+        they go to the sub-folder ``no-model``. Nor does a model that was registered and not
+        promoted. The folder that was written is returned.
         """
         from vectorduel.report.folder import write_results  # Matplotlib and MLflow are slow to import.
         from vectorduel.tracking.models import save_model
@@ -64,7 +70,14 @@ class Result:
         if self.model is None and (folder / "model").exists():
             folder /= "no-model"
         with replacing(folder, overwrite=overwrite or self.overwrite) as new:
-            if self.model:
+            promotion = self.verdict.promotion
+            lost = promotion is not None and not promotion.is_champion
+            if lost and (folder / "model").is_dir():
+                shutil.copytree(folder / "model", new / "model", copy_function=link_or_copy)
+            elif lost and promotion and promotion.champion:
+                with suppress(InputError):  # The decision says why the champion does not load.
+                    save_model(load_model(f"models:/{promotion.name}/{promotion.champion}"), new / "model")
+            elif self.model:
                 save_model(self.model, new / "model")
             write_results(new, self.verdict, self._concepts)
         return folder

@@ -15,8 +15,8 @@ from vectorduel.data.columns import Columns, Name
 from vectorduel.data.table import at, counted, listed
 from vectorduel.model.familiarity import READ_CHARACTERS, row_texts
 from vectorduel.model.model import Model
+from vectorduel.monitoring.baseline import units_of
 from vectorduel.monitoring.labelled import LabelReader, label_column
-from vectorduel.monitoring.overlap import Keys
 from vectorduel.monitoring.reservoir import Reservoir, objects
 from vectorduel.monitoring.suggesting import POOL, sureness, varied
 from vectorduel.utils.errors import InputError
@@ -52,15 +52,16 @@ def suggest(
             found = label_column(model, batch.columns, batch.positions) if label is None else label
             labels = LabelReader(model, found)
         texts = row_texts(model.inputs, batch.cells)
-        keys = Keys.of(texts)
-        seen, has_label = keys.text_seen_by(model.record), np.zeros(len(texts), bool)
+        unit = units_of(model, batch.cells)
+        has_label = np.zeros(len(texts), bool)
+        seen = unit.text_in(model.record.texts) if model.record else np.zeros(len(texts), bool)
         if labels.column is not None:
             has_label = np.array([bool(own) for own in labels.read(batch.columns)])
         free = ~seen & ~has_label & np.array([any(map(str.isalnum, own)) for own in texts])
         raw, blank = model.scorer.read([list(compress(column, free)) for column in batch.cells])
         pool.add(
-            _by_doubt_then_text(sureness(model, raw), keys.texts[free]),
-            hash=keys.texts[free],
+            _by_doubt_then_text(sureness(model, raw), unit.text[free]),
+            hash=unit.text[free],
             text=objects(own[:READ_CHARACTERS] for own in compress(texts, free)),
             cells=objects(cells for _, cells in compress(batch.columns.rows, free)),
             raw=raw,

@@ -14,6 +14,7 @@ from vectorduel.cli.explain import explain
 from vectorduel.cli.inspect import inspect
 from vectorduel.cli.listing import list_
 from vectorduel.cli.predict import predict
+from vectorduel.cli.promote import promote
 from vectorduel.cli.study import study
 from vectorduel.cli.suggest import suggest
 from vectorduel.cli.ui import ui
@@ -41,7 +42,7 @@ def _options(
     """Find the text representation and classifier for your labelled texts, and ship the model."""
 
 
-for command in (compare, inspect, predict, explain, evaluate, suggest, study, ui, deploy, cache):
+for command in (compare, inspect, predict, explain, evaluate, promote, suggest, study, ui, deploy, cache):
     app.command()(command)
 app.command("list")(list_)
 app.add_typer(data.app, name="data")

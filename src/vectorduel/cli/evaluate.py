@@ -1,12 +1,13 @@
 """``vectorduel evaluate``"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 from vectorduel.api.options import EvaluateOptions
-from vectorduel.cli.options import ModelArgument, Overwrite, flags
+from vectorduel.cli.options import ModelArgument, Overwrite, flags, option
+from vectorduel.utils.errors import unknown
 
 
 @flags(EvaluateOptions)
@@ -20,14 +21,21 @@ def evaluate(
         Path, typer.Option(metavar="DIR", help="The folder for report.html and evaluation.json.")
     ] = Path("evaluation"),
     overwrite: Overwrite = False,
+    fail_on: Annotated[
+        str, option("STATUS,...", "Exit with code 3 on any of these: dropped, drifted, unknown.")
+    ] = "",
     **options: Any,
 ) -> None:
     """Say whether a model is still good: its score on new rows, and whether the texts have drifted."""
     from rich.console import Console
 
     from vectorduel.api.evaluating import evaluate_into
+    from vectorduel.monitoring.evaluation import Status
     from vectorduel.report.evaluation import print_findings
 
+    failing = fail_on.lower().replace(",", " ").split()
+    for name in set(failing) - set(get_args(Status)):
+        raise unknown("status", name, get_args(Status))
     errors, out = Console(stderr=True), out.expanduser()
     with errors.status("Evaluating") as status:
         found, log = evaluate_into(
@@ -41,3 +49,5 @@ def evaluate(
     with errors.status("Logging to MLflow"):
         directions = log()
     typer.echo(f"MLflow   {directions}", err=as_json)
+    if found.status in failing:
+        raise typer.Exit(3)

@@ -1,5 +1,7 @@
 """The baseline that monitoring compares with: a new model's familiarity, and its training record."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
@@ -7,21 +9,26 @@ import numpy as np
 
 from vectorduel.model.familiarity import Familiarity, KnownWords, row_texts
 from vectorduel.model.model import Model
-from vectorduel.model.training_record import TrainingRecord
+from vectorduel.model.training_record import HeldOutAnswers, OutOfFold, TrainingRecord
 from vectorduel.monitoring.drift import UNFAMILIAR, class_flags
-from vectorduel.monitoring.overlap import NO_GROUP, Keys
 from vectorduel.selection.statistics.evidence import Estimate
+from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.task.inputs import Cells
 from vectorduel.task.problem import Problem
+from vectorduel.task.units import Unit
 
 MOST_TEXTS = 20_000
 """A sample of this many texts stands for a larger corpus, so that time and size stay bounded."""
+_MOST_ANSWERS, _MOST_FLAGS = 10_000, 1_000_000
+"""The answers that a model keeps, and with several labels a text, their flags."""
 
 
 @dataclass(frozen=True)
 class _Texts:
     """What all models of one problem have in common."""
 
-    keys: Keys
+    text_hashes: np.ndarray
+    group_hashes: np.ndarray
     rows: np.ndarray
     """A sample of the training rows, with no text twice."""
     words: KnownWords
@@ -31,20 +38,26 @@ class _Texts:
 _by_problem: WeakKeyDictionary[Problem, _Texts] = WeakKeyDictionary()
 
 
+def units_of(model: Model, cells: Cells, groups: Sequence[str] | None = None) -> Unit:
+    """The units of new rows, as the model's record has those of its training rows."""
+    if "text_pair" in model.inputs.roles:
+        return Unit.of(cells[0], cells[1], groups)
+    return Unit.of(row_texts(model.inputs, cells), groups=groups)
+
+
 def with_baseline(
     model: Model, problem: Problem, raw: np.ndarray, metric: str, promise: Estimate | None
 ) -> Model:
-    """``raw`` has the head's out-of-fold scores for each row of the corpus, and NaN where there are none."""
+    """Add the familiarity and the record. ``raw`` has each row's out-of-fold scores, or NaN."""
     if problem not in _by_problem:
         _by_problem[problem] = _read(problem)
     texts = _by_problem[problem]
     scored = ~np.isnan(raw[texts.rows, 0])
     raw, word_shares = raw[texts.rows[scored]], texts.word_shares[scored]
     known = Familiarity.fit(texts.words, word_shares, raw, centred=model.target.exclusive)
-    trained = problem.final.train
     record = TrainingRecord(
-        texts=np.unique(texts.keys.texts[trained]),
-        groups=np.setdiff1d(texts.keys.groups[trained], np.uint64(NO_GROUP)),
+        texts=texts.text_hashes,
+        groups=texts.group_hashes,
         group_column=problem.corpus.group_column,
         label_column=problem.corpus.label_column,
         metric=metric,
@@ -52,13 +65,41 @@ def with_baseline(
         usual_texts=len(raw),
         usual_unfamiliar=int(np.count_nonzero(known.of_signals(word_shares, raw) < UNFAMILIAR)),
         usual_answers=class_flags(model, raw).sum(axis=0),
+        labels_digest=hashlib.sha256(problem.y[problem.final.train].astype(np.uint16).tobytes()).hexdigest(),
     )
     return replace(model, known=known, record=record)
 
 
+def with_verdict(model: Model, verdict: Verdict) -> Model:
+    """Give the recommended model its threshold, and the answers that its promises rest on."""
+    comparison, folds, held_out = verdict.comparison, verdict.answers, None
+    assert model.record and folds
+    most = min(_MOST_ANSWERS, _MOST_FLAGS // comparison.y[0].size)
+    kept = np.random.default_rng(0).permutation(len(folds.rows))[:most]
+    usual = OutOfFold(
+        y=_compact(comparison.y[folds.rows[kept]]),
+        answers=_compact(folds.decided[kept]),
+        confidence=folds.confidence[kept].astype(np.float32),
+        unit=_compact(np.unique(folds.unit[kept], return_inverse=True)[1]),
+    )
+    if answers := verdict.held_out_answers:
+        texts = Unit.of_corpus(comparison.corpus.take(answers.rows.tolist())).text
+        texts, first = np.unique(texts, return_index=True)
+        held_out = HeldOutAnswers(texts[:most], _compact(answers.decided[first[:most]]))
+    renames = tuple((comparison.config.get("rename") or {}).items())
+    record = replace(model.record, out_of_fold=usual, held_out=held_out, renames=renames)
+    return replace(model, record=record, routing=verdict.routing)
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    return values if values.dtype == bool else values.astype(np.int16)
+
+
 def _read(problem: Problem) -> _Texts:
-    keys, train = Keys.of_corpus(problem.corpus), problem.final.train
-    first_of_each = np.unique(keys.texts[train], return_index=True)[1]  # In the order of their hashes.
+    train = problem.final.train
+    trained = Unit.of_corpus(problem.corpus)[train]
+    first_of_each = np.unique(trained.text, return_index=True)[1]  # In the order of their hashes.
     rows = np.sort(train[first_of_each[:MOST_TEXTS]])
     units = np.unique(problem.unit[rows], return_inverse=True)[1]
-    return _Texts(keys, rows, *KnownWords.learn(row_texts(problem.inputs, problem.cells(rows)), units))
+    words = KnownWords.learn(row_texts(problem.inputs, problem.cells(rows)), units)
+    return _Texts(trained.text_hashes(), trained.group_hashes(), rows, *words)

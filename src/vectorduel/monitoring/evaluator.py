@@ -1,7 +1,7 @@
-"""Going through a file once, a batch at a time, and keeping only what the findings need."""
+"""Evaluate a model on a file in one pass, a batch at a time, keeping only what the findings need."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -9,22 +9,36 @@ import numpy as np
 
 from vectorduel.data.batches import Batch
 from vectorduel.data.columns import Name
+from vectorduel.data.labels import plain_label
 from vectorduel.data.limits import MAX_CLASSES
 from vectorduel.data.table import counted, listed
 from vectorduel.model.familiarity import READ_CHARACTERS, row_texts
 from vectorduel.model.model import Model
 from vectorduel.monitoring import drift, tally
-from vectorduel.monitoring.evaluation import Findings, Promise
+from vectorduel.monitoring.baseline import units_of
+from vectorduel.monitoring.classes import Confusions, Labels, Renaming
+from vectorduel.monitoring.evaluation import Findings, renames_to_suggest
 from vectorduel.monitoring.labelled import LabelReader, columns_of_classes, label_column
-from vectorduel.monitoring.overlap import Keys
+from vectorduel.monitoring.promises import (
+    LEAST_DROP,
+    Basis,
+    Promise,
+    RoutingCheck,
+    for_classes,
+    for_confidence,
+)
 from vectorduel.monitoring.reservoir import Reservoir, objects
-from vectorduel.monitoring.tally import Labels, Reliability, Tally, answers_of
-from vectorduel.selection.verdict.choice import Estimate
+from vectorduel.monitoring.sampling import Picked, are_typical, file_was_picked, labels_were_picked
+from vectorduel.monitoring.tally import Reliability, Tally
+from vectorduel.selection.statistics.evidence import Estimate
 from vectorduel.task.inputs import Cells
 from vectorduel.task.target import SEPARATOR
+from vectorduel.task.units import Unit
 from vectorduel.utils.errors import InputError
 
 MOST_MISTAKES = 50
+_FOREIGN = 0.3
+"""If this share of the texts has new words, they are hard because they have changed, and were not picked."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +50,18 @@ class Rival:
 
 
 class Evaluator:
-    """``add`` each batch, then ask for the ``findings``."""
+    """Evaluates a model: ``add`` each batch, then ask for the ``findings``."""
 
-    def __init__(self, model: Model, first: Batch, label: Name, rival: Rival | None) -> None:
-        self._model, self._rival = model, rival
+    def __init__(
+        self,
+        model: Model,
+        first: Batch,
+        label: Name,
+        rival: Rival | None,
+        renames: Mapping[str, str],
+        random_labels: bool,
+    ) -> None:
+        self._model, self._rival, self._random_labels = model, rival, random_labels
         self._notices: list[str] = []
         answers = rival.name if rival and not rival.model else None
         if label is None:
@@ -50,30 +72,30 @@ class Evaluator:
                 "If they are true labels, name it with --label."
             )
         self._labels, self._answers = LabelReader(model, label), LabelReader(model, answers)
+        renames = _with_those_of_training(model, renames)
+        self._renaming = Renaming(model.target, renames)
+        target, other = self._renaming.target, (rival and rival.model) or model
+        self._rivals_renaming = Renaming(other.target, renames, target.classes)
+        self._tally, self._confusions = Tally(target), Confusions(target.classes)
+        self._ours, self._theirs = Tally(target), Tally(self._rivals_renaming.target)
+        """Both sides of ``--against``, on the rows that the rival answers."""
         self._rows: Counter[str] = Counter()
-        self._tally, self._rivals_tally = (
-            Tally(model.target),
-            Tally(((rival and rival.model) or model).target),
-        )
         self._reliability, self._mistakes = Reliability(), Reservoir(MOST_MISTAKES)
+        self._scored = Reservoir(tally.SAMPLE)
         self._fresh = Reservoir(drift.SAMPLE, distinct=True)
+        """Texts that are new to the model, with a label or without."""
         self._has_labels = False
 
     def add(self, batch: Batch, rivals_cells: Cells | None = None) -> None:
-        """``rivals_cells`` are those of the same rows for the rival's model, if it reads other columns."""
-        model, other = self._model, self._rival.model if self._rival else None
+        """Read a batch. ``rivals_cells`` are the same rows for a rival's model that reads other columns."""
+        model, rivals_cells = self._model, rivals_cells or batch.cells
         texts, numbers = row_texts(model.inputs, batch.cells), objects(map(_shown, batch.columns.rows))
-        keys = self._keys(model, batch, texts)
+        unit, seen, seen_group = self._seen_by(model, batch, batch.cells)
         empty = np.array([not text.strip() for text in texts])
-        seen, seen_group = keys.text_seen_by(model.record), keys.group_seen_by(model.record)
-        fresh = ~empty & ~seen & self._fresh.may_take(keys.texts) & (model.known is not None)
-        rivals_cells = rivals_cells or batch.cells
-        if other:
-            others = self._keys(other, batch, row_texts(other.inputs, rivals_cells))
-            seen, seen_group = (
-                seen | others.text_seen_by(other.record),
-                seen_group | others.group_seen_by(other.record),
-            )
+        fresh = ~empty & ~seen & self._fresh.may_take(unit.text) & (model.known is not None)
+        if self._rival and self._rival.model:
+            _, by_rival, group_by_rival = self._seen_by(self._rival.model, batch, rivals_cells)
+            seen, seen_group = seen | by_rival, seen_group | group_by_rival
 
         labels: Sequence[Labels | None] = [None] * len(texts)
         if self._labels.column is not None:
@@ -90,107 +112,204 @@ class Evaluator:
         if not (read := scored | fresh).any():
             return
         raw, blank = model.scorer.read(_take(batch.cells, read))
-        starts = objects(text[:READ_CHARACTERS] for text in texts)
-        self._fresh.add(keys.texts[fresh], text=starts[fresh], raw=raw[fresh[read]], row=numbers[fresh])
+        columns = {
+            "text": objects(text[:READ_CHARACTERS] for text in compress(texts, read)),
+            "row": numbers[read],
+            "raw": raw,
+            "confidence": model.calibration.confidence(raw, blank),
+            "unlabelled": unlabelled[read],
+        }
+        self._fresh.add(unit.text[fresh], **{name: column[fresh[read]] for name, column in columns.items()})
         if scored.any():
-            keys = Keys(keys.texts[scored], keys.groups[scored])
-            truth = [own or () for own in compress(labels, scored)]
-            self._score(keys, truth, raw[scored[read]], blank[scored[read]], starts[scored], numbers[scored])
+            keys = unit.text[scored], unit.ids[scored]
+            truth = [self._renaming.labels(own or ()) for own in compress(labels, scored)]
+            margins = self._renaming.scores(model.calibration.margins(raw[scored[read]]))
+            self._score(*keys, truth, margins, {name: own[scored[read]] for name, own in columns.items()})
             if self._rival:
-                self._score_rival(keys, truth, batch, rivals_cells, scored)
+                self._score_rival(*keys, truth, margins, self._rivals_answers(batch, rivals_cells, scored))
 
     def findings(self, name: str, data: str, notices: Sequence[str]) -> Findings:
-        """``notices`` are the reader's."""
+        """The result, after the last batch. ``notices`` are the reader's."""
         model, record, rows = self._model, self._model.record, self._rows
         if not self._has_labels:
             self._check_without_labels()
             rows["unlabelled"] = rows["seen_group"] = 0  # Those rows still count for drift.
-        found = None
+        found, traffic, picked = None, None, None
+        scored = self._tally.rows if self._has_labels else 0
         if len(fresh := self._fresh):
             found = drift.find_drift(model, fresh["text"].tolist(), fresh["raw"], fresh["row"])
-        scored = self._tally.rows if self._has_labels else 0
+            traffic, picked = fresh["confidence"], self._how_picked(found) if scored else None
+        if picked in ("audit", "file"):
+            found = traffic = None
         findings = Findings(
             model=name,
             data=data,
             metric=record.metric if record else "macro_f1",
-            metric_names={name: metric.words for name, metric in model.target.metrics.items()},
+            metric_names={key: metric.words for key, metric in model.target.metrics.items()},
             documents=rows["all"],
             scored=scored,
             left_out={reason: rows[reason] for reason in ("empty", "seen", "seen_group", "unlabelled")},
             drift=found,
             notices=[*notices, *self._notices, *self._doubts(name, scored)],
+            picked=picked,
+            routing=model.routing and RoutingCheck.of(model.routing, traffic),
         )
         return self._with_scores(findings) if scored else findings
 
-    def _keys(self, model: Model, batch: Batch, texts: list[str]) -> Keys:
-        name, columns = model.record.group_column if model.record else None, batch.columns
-        if name is None:
-            return Keys.of(texts)
-        column = columns.find(name) if isinstance(name, str) else name if name < columns.width else None
-        if column is None and self._labels.column is not None and not self._rows:
-            self._notices.append(
-                f"The column {name!r} is not here, so rows from the groups of training could not be left out."
-            )
-        return Keys.of(texts, None if column is None else columns.values(column))
+    def _seen_by(self, model: Model, batch: Batch, cells: Cells) -> tuple[Unit, np.ndarray, np.ndarray]:
+        """The rows' units, and which rows have a text, or a group, that the model was trained on."""
+        record, columns, groups = model.record, batch.columns, None
+        if record and (name := record.group_column) is not None:
+            column = columns.find(name) if isinstance(name, str) else name if name < columns.width else None
+            groups = None if column is None else columns.values(column)
+            if column is None and self._labels.column is not None and not self._rows:
+                self._notices.append(
+                    f"The column {name!r} is not here, so rows of the training groups were not left out."
+                )
+        unit, nothing = units_of(model, cells, groups), np.zeros(len(cells[0]), bool)
+        return (
+            (unit, unit.text_in(record.texts), unit.group_in(record.groups))
+            if record
+            else (unit, nothing, nothing)
+        )
 
     def _score(
         self,
-        keys: Keys,
-        labels: list[Labels],
-        raw: np.ndarray,
-        blank: np.ndarray,
         texts: np.ndarray,
-        numbers: np.ndarray,
+        unit: np.ndarray,
+        labels: list[Labels],
+        margins: np.ndarray,
+        rows: Mapping[str, np.ndarray],
     ) -> None:
-        margins = self._model.calibration.margins(raw)
-        answers, confidence = answers_of(self._model, margins), self._model.calibration.confidence(raw, blank)
-        self._tally.add(keys, labels, answers, margins)
+        answers, confidence = self._tally.add(texts, unit, labels, margins), rows["confidence"]
         if len(self._tally.actual) > MAX_CLASSES + len(self._model.target.classes):
-            raise self._not_labels()
+            raise InputError(
+                f"Column {self._labels.column!r} has over {MAX_CLASSES:,} values that are no class of the "
+                "model's. Name the column of labels with --label."
+            )
         wrong = np.array([set(own) != set(answer) for own, answer in zip(labels, answers, strict=True)])
+        self._confusions.add(rows["row"], labels, answers, confidence)
         self._reliability.add(confidence, ~wrong)
+        self._scored.add(texts, unit=unit, confidence=confidence, right=~wrong)
         label, prediction = (
             objects(map(SEPARATOR.join, compress(side, wrong))) for side in (labels, answers)
         )
         self._mistakes.add(
-            -confidence[wrong], row=numbers[wrong], label=label, prediction=prediction, text=texts[wrong]
+            -confidence[wrong],
+            row=rows["row"][wrong],
+            label=label,
+            prediction=prediction,
+            text=rows["text"][wrong],
         )
 
-    def _score_rival(
-        self, keys: Keys, labels: list[Labels], batch: Batch, cells: Cells, scored: np.ndarray
-    ) -> None:
+    def _rivals_answers(
+        self, batch: Batch, cells: Cells, scored: np.ndarray
+    ) -> np.ndarray | list[Labels | None]:
+        """A model's margins, or a column's answers with None for an empty cell."""
         if self._rival and (other := self._rival.model):
-            margins = other.calibration.margins(other.scorer.scores(_take(cells, scored)))
-            self._rivals_tally.add(keys, labels, answers_of(other, margins), margins)
-        else:
-            answers = compress(self._answers.read(batch.columns, as_truth=False), scored)
-            self._rivals_tally.add(keys, labels, [answer or () for answer in answers], None)
+            return self._rivals_renaming.scores(
+                other.calibration.margins(other.scorer.scores(_take(cells, scored)))
+            )
+        answers = compress(self._answers.read(batch.columns, as_truth=False), scored)
+        return [None if own is None else self._renaming.labels(own) for own in answers]
+
+    def _score_rival(
+        self,
+        texts: np.ndarray,
+        unit: np.ndarray,
+        labels: list[Labels],
+        margins: np.ndarray,
+        said: np.ndarray | list[Labels | None],
+    ) -> None:
+        answered = np.array([own is not None for own in said])
+        if answered.any():
+            rows = texts[answered], unit[answered], list(compress(labels, answered))
+            self._ours.add(*rows, margins[answered])
+            self._theirs.add(
+                *rows, said if isinstance(said, np.ndarray) else [own for own in said if own is not None]
+            )
+
+    def _how_picked(self, found: drift.Drift) -> Picked | None:
+        if self._random_labels:
+            return None
+        texts, confidence, unlabelled = (self._fresh[name] for name in ("text", "confidence", "unlabelled"))
+        of_file = file_was_picked(self._model, texts, confidence)
+        differ = labels_were_picked(self._scored["confidence"], confidence[unlabelled])
+        # A file that is mostly unlabelled, or in new words, is traffic that has become harder.
+        if of_file == "file" and (differ or unlabelled.mean() > 0.5 or found.words.size >= _FOREIGN):
+            of_file = None
+        return of_file or ("labels" if differ else None)
 
     def _with_scores(self, findings: Findings) -> Findings:
-        model, metric = self._model, findings.metric
-        if len(self._tally.actual) > 1 and set(self._tally.actual).isdisjoint(model.target.classes):
-            raise self._not_labels()
-        metrics, promise, worst = self._tally.estimates(), None, self._mistakes
-        if model.record and model.record.promise and metric in metrics:
-            promise = Promise.of(metric, Estimate(*model.record.promise), metrics[metric])
+        record, worst, unknown = self._model.record, self._mistakes, self._confusions.unknown()
+        findings = replace(findings, unknown_classes=unknown)
+        if renames_to_suggest(unknown):  # Any score would only measure the names.
+            return findings
+        shares = self._renaming.counts(record.usual_shares) if record else None
         mistakes = [
             {"row": row, "label": label, "prediction": prediction, "confidence": -float(key), "text": text}
             for row, label, prediction, key, text in zip(
                 *(worst[name] for name in ("row", "label", "prediction", "key", "text")), strict=True
             )
         ]
-        return replace(
+        findings = replace(
             findings,
-            metrics=metrics,
-            promise=promise,
-            against=self._tally.against(self._rivals_tally, self._rival.name, metric)
-            if self._rival
-            else None,
+            metrics=self._tally.estimates(),
+            routing=findings.routing and self._with_precision(findings.routing, findings.picked),
+            missing_classes=() if shares is None else self._confusions.missing(shares, bool(findings.picked)),
             classes=self._tally.by_class(),
             calibration=self._reliability.calibration(),
             coverage=self._reliability.coverage(),
             mistakes=mistakes,
         )
+        if self._rival:
+            if not self._theirs.rows:
+                raise InputError(f"Column {self._rival.name!r} has no answer for any labelled row.")
+            findings = replace(
+                findings, against=self._ours.against(self._theirs, self._rival.name, findings.metric)
+            )
+        return replace(findings, promise=self._promise(findings))
+
+    def _promise(self, findings: Findings) -> Promise | None:
+        """Set the labelled rows against out-of-fold rows like them: as hard, or else of the same classes."""
+        if not (record := self._model.record) or not record.promise:
+            return None
+        target, usual, promised = self._model.target, record.out_of_fold, Estimate(*record.promise)
+        units = len(np.unique(self._scored["unit"]))
+
+        def check(name: str, basis: Basis, expected: Estimate | None) -> Promise | None:
+            now = findings.metrics.get(name)
+            return (
+                now and expected and Promise.of(name, target.metrics[name].scale, basis, expected, now, units)
+            )
+
+        if usual is None:  # A model of format 2 knows only its score on all texts and classes.
+            comparable = not findings.picked and not findings.missing_classes and self._tally.target == target
+            return check(record.metric, "verdict", promised) if comparable else None
+        if findings.picked:
+            return check(
+                "accuracy", "confidence", for_confidence(usual, self._renaming, self._scored["confidence"])
+            )
+        present = np.array([name in self._tally.actual for name in self._tally.target.classes])
+        expected = for_classes(usual, target, self._renaming, present, record.metric, promised)
+        own = check(record.metric, "verdict" if expected is promised else "classes", expected)
+        if not own or own.dropped or target.metrics[own.metric].scale.sign * own.difference > -LEAST_DROP:
+            return own
+        # Rare classes make a macro score unsure. Accuracy can then confirm the fall that it shows.
+        accuracy = check(
+            "accuracy", "classes", for_classes(usual, target, self._renaming, present, "accuracy", None)
+        )
+        return accuracy if accuracy and accuracy.dropped else own
+
+    def _with_precision(self, check: RoutingCheck, picked: Picked | None) -> RoutingCheck:
+        routing, record, scored = self._model.routing, self._model.record, self._scored
+        assert routing
+        decided, fair = routing.decides(scored["confidence"]), picked is None
+        if picked and record and record.out_of_fold:
+            others = self._fresh["confidence"] if picked == "labels" else record.out_of_fold.confidence
+            fair = are_typical(scored["confidence"][decided], others[routing.decides(others)])
+        unit = np.unique(scored["unit"][decided], return_inverse=True)[1]
+        return check.with_labels(scored["right"][decided], unit, fair)
 
     def _check_without_labels(self) -> None:
         if self._rival:
@@ -203,17 +322,8 @@ class Evaluator:
                 "were found. Name their column with --label, or train the model again."
             )
 
-    def _not_labels(self) -> InputError:
-        found, known = (
-            listed(list(map(repr, names)), 5) for names in (self._tally.actual, self._model.classes_)
-        )
-        return InputError(
-            f"Column {self._labels.column!r} holds {found}, and the model's classes are {known}. "
-            "Name the column of labels with --label."
-        )
-
     def _doubts(self, name: str, scored: int) -> list[str]:
-        doubts, rival, actual = [], self._rival, self._tally.actual
+        doubts, rival, given = [], self._rival, self._theirs.given
         if not scored and not len(self._fresh):
             doubts.append("No row is left to judge the model on. Give texts that it has not seen.")
         elif self._has_labels and not scored:
@@ -224,13 +334,7 @@ class Evaluator:
                     f"{title} is from a release that kept no record of its texts, its promised score or its "
                     "usual texts. If it was trained on some of these rows, its score is unfairly high."
                 )
-        if new := sorted(set(actual) - set(self._model.target.classes)):
-            doubts.append(
-                f"The model does not have {listed(list(map(repr, new)))}, so it is wrong on "
-                f"{counted(sum(actual[label] for label in new), 'label')}."
-            )
-        given = self._rivals_tally.given
-        if strange := sorted(set(given) - set(actual) - set(self._model.target.classes)):
+        if strange := sorted(set(given) - set(self._tally.actual) - set(self._tally.target.classes)):
             doubts.append(
                 f"{counted(sum(given[answer] for answer in strange), 'answer')} of {rival and rival.name} "
                 f"named no class, and counted as wrong: {listed([f'{name!r:.40}' for name in strange], 5)}."
@@ -239,6 +343,13 @@ class Evaluator:
             metrics = " and ".join(self._model.target.metrics[metric].words for metric in sampled)
             doubts.append(f"For {metrics}, {tally.SAMPLE:,} of the rows were sampled.")
         return doubts
+
+
+def _with_those_of_training(model: Model, renames: Mapping[str, str]) -> dict[str, str]:
+    """``renames``, and those that the model was trained with, for labels that still have the old names."""
+    classes, given = set(map(plain_label, model.target.classes)), Renaming(model.target, renames)
+    trained = model.record.renames if model.record else ()
+    return {old: given.name(new) for old, new in trained if plain_label(old) not in classes} | dict(renames)
 
 
 def _take(cells: Cells, wanted: np.ndarray) -> Cells:

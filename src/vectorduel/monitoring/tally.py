@@ -5,19 +5,17 @@ themselves, and come from a sample when there are too many to keep.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
-from vectorduel.model.model import Model
-from vectorduel.monitoring.overlap import Keys
+from vectorduel.monitoring.classes import Labels
 from vectorduel.monitoring.reservoir import Reservoir, objects
-from vectorduel.selection.statistics.evidence import ALPHA, Evidence
-from vectorduel.selection.verdict.choice import Estimate
-from vectorduel.task.metrics import Counts
+from vectorduel.selection.statistics.evidence import ALPHA, Estimate, Evidence
+from vectorduel.task.metrics import Counts, Metric
 from vectorduel.task.target import Target
 
 SAMPLE = 20_000
@@ -25,17 +23,15 @@ _NO_ANSWER = ""
 _NEVER = -1e9
 """The score of a class that a model does not have."""
 
-Labels = tuple[str, ...]
-"""One row's labels or answers, whatever the kind of target."""
-
 
 @dataclass(frozen=True)
 class Difference:
     """A score less another on the same rows, with its paired 95% interval."""
 
     name: str
-    """Of the other side."""
+    """The other side's."""
     metric: str
+    rows: int
     score: float
     other_score: float
     difference: float
@@ -43,13 +39,17 @@ class Difference:
     ci_high: float
 
 
-def answers_of(model: Model, margins: np.ndarray) -> list[Labels]:
-    answers = model.target.decode(model.target.decide(margins))
-    return [(answer,) if isinstance(answer, str) else tuple(answer) for answer in answers]
+def answers_of(target: Target, margins: np.ndarray) -> list[Labels]:
+    classes = np.array(target.classes, object)
+    return [tuple(classes[flags]) for flags in target.flags(target.decide(margins))]
 
 
 class Tally:
-    """How one side has answered. Classes go by name, and one that it does not have is never its answer."""
+    """How one side has answered. Classes go by name.
+
+    A macro score leaves out the labels that the side does not have, so that one mistyped label does not weigh
+    as much as a whole class. Their rows still count as mistakes.
+    """
 
     def __init__(self, target: Target) -> None:
         self.target, self.rows, self.right = target, 0, 0
@@ -59,84 +59,98 @@ class Tally:
         self._sample, self._has_margins = Reservoir(SAMPLE), True
 
     def add(
-        self, keys: Keys, labels: Sequence[Labels], answers: Sequence[Labels], margins: np.ndarray | None
-    ) -> None:
-        """``margins`` is None for answers that came without scores, such as those of rules."""
+        self,
+        texts: np.ndarray,
+        unit: np.ndarray,
+        labels: Sequence[Labels],
+        said: np.ndarray | Sequence[Labels],
+    ) -> Sequence[Labels]:
+        """Count rows, given by their hashes, and return the answers. ``said`` is margins or answers."""
+        self._has_margins = isinstance(said, np.ndarray)
+        answers = answers_of(self.target, said) if isinstance(said, np.ndarray) else said
         self.rows += len(labels)
         for own, answer in zip(labels, answers, strict=True):
             self.right += set(own) == set(answer)
             self.actual.update(own)
             self.given.update(answer)
             self._hits.update(set(own) & set(answer))
-        self._has_margins = margins is not None
-        said = objects(answers) if margins is None else margins
-        self._sample.add(keys.texts, unit=keys.units, labels=objects(labels), said=said)
+        kept = said if isinstance(said, np.ndarray) else objects(said)
+        self._sample.add(texts, unit=unit, labels=objects(labels), said=kept)
+        return answers
 
     @property
     def sampled(self) -> list[str]:
         """The metrics whose scores are of the sample, and not of all rows."""
-        uncounted = [metric for metric in self.target.metrics if self._counted(metric) is None]
-        return uncounted if len(self._sample) < self.rows else []
+        if len(self._sample) == self.rows:
+            return []
+        counts = self._counts(self.target.classes)
+        return [name for name, metric in self.target.metrics.items() if metric.of_counts(counts) is None]
 
     def by_class(self) -> list[dict[str, Any]]:
-        """The ``texts``, ``precision``, ``recall`` and ``f1`` of each class that occurs, weakest first."""
-        table = self._counts(sorted(self.actual)).table()
+        """The scores of each class that is a label or an answer, weakest first."""
+        classes = sorted(self.actual | self.given)
+        counts = self._counts(classes)
+        table = {"predicted": counts.predicted, **counts.table()}
         rows = [
             {"label": label, **{name: column[at].item() for name, column in table.items()}}
-            for at, label in enumerate(sorted(self.actual))
+            for at, label in enumerate(classes)
         ]
         return sorted(rows, key=lambda row: row["f1"])
 
     def estimates(self) -> dict[str, Estimate]:
-        """By metric. ROC AUC is left out if the rows are all of one class."""
+        """Each metric's score and interval. ROC AUC is left out if the rows are all of one class."""
         estimates, kept = {}, self._kept()
-        for metric in self.target.metrics:
-            score, influence = self._measure(metric, *kept)
+        for name, metric in self.target.metrics.items():
+            score, influence = self._measure(metric, self.target.classes, *kept)
             if np.isfinite(score):
                 one_fold = np.zeros(len(influence), int)
-                scale = self.target.metrics[metric].scale
                 evidence = Evidence.measure(
-                    np.array([[score]]), influence[:, None], one_fold, self._units, scale
+                    np.array([[score]]), influence[:, None], one_fold, self._units, metric.scale
                 )
                 low, high = evidence.intervals()
-                estimates[metric] = Estimate(score, float(low[0]), float(high[0]))
+                estimates[name] = Estimate(score, float(low[0]), float(high[0]))
         return estimates
 
     def against(self, other: "Tally", name: str, metric: str) -> Difference:
-        """``other`` has the same rows. Where they give no ROC AUC, macro F1 stands in for it."""
-        if metric == "macro_auc" and not (other._has_margins and len(self.actual) > 1):
+        """The paired difference from ``other``, which has the same rows, over the classes that either has.
+
+        Where the rows give no ROC AUC, macro F1 stands in for it.
+        """
+        classes = {*self.target.classes, *other.target.classes, *other.given}
+        if metric == "macro_auc" and not (other._has_margins and len(classes & set(self.actual)) > 1):
             metric = "macro_f1"
-        score, influence = self._measure(metric, *self._kept())
-        other_score, other_influence = other._measure(metric, *other._kept())
+        scoring = self.target.metrics[metric]
+        score, influence = self._measure(scoring, classes, *self._kept())
+        other_score, other_influence = other._measure(scoring, classes, *other._kept())
         shares = np.bincount(self._units, influence - other_influence) / len(influence)
         freedom, gap = len(shares) - 1, score - other_score
         reach = np.inf
         if freedom:
             reach = stdtrit(freedom, 1 - ALPHA / 2) * np.sqrt(shares @ shares * len(shares) / freedom)
-        low, high = np.clip([gap - reach, gap + reach], -1, 1).tolist()
-        return Difference(name, metric, score, other_score, gap, low, high)
+        low, high = np.clip([gap - reach, gap + reach], -scoring.scale.span, scoring.scale.span).tolist()
+        return Difference(name, metric, self.rows, score, other_score, gap, low, high)
 
     @property
     def _units(self) -> np.ndarray:
         return np.unique(self._sample["unit"], return_inverse=True)[1]
 
     def _measure(
-        self, metric: str, target: Target, y: np.ndarray, margins: np.ndarray
+        self, metric: Metric, over: Collection[str], target: Target, y: np.ndarray, margins: np.ndarray
     ) -> tuple[float, np.ndarray]:
-        """The score, and each kept row's influence, scaled so that its variance is that of the score."""
-        influence, counted = target.metrics[metric].influence(y, margins), self._counted(metric)
-        if counted is None:
-            return target.score(metric, y, margins), influence
-        return counted, influence * np.sqrt(len(y) / self.rows)
+        """The score ``over`` some classes, and each kept row's influence, scaled to all rows."""
+        over, counted = set(over), list(self.actual | self.given)
+        on_sample = metric.over(np.array([name in over for name in target.classes]))
+        score = metric.over(np.array([name in over for name in counted], bool)).of_counts(
+            self._counts(counted)
+        )
+        if score is None:
+            return on_sample.score(y, margins), on_sample.influence(y, margins)
+        return score, on_sample.influence(y, margins) * np.sqrt(len(y) / self.rows)
 
     def _counts(self, classes: Sequence[str]) -> Counts:
         counters = self._hits, self.actual, self.given
         hits, actual, given = (np.array([counter[name] for name in classes], int) for counter in counters)
         return Counts(hits, actual, given, self.rows, self.right)
-
-    def _counted(self, metric: str) -> float | None:
-        """The score over all rows, if the counts give it."""
-        return self.target.metrics[metric].of_counts(self._counts(list(self.actual | self.given)))
 
     def _kept(self) -> tuple[Target, np.ndarray, np.ndarray]:
         """The sample as a target reads it, with a column for each class that only the labels have."""

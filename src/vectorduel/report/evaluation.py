@@ -7,12 +7,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from vectorduel.monitoring.drift import UNFAMILIAR, Change, Drift
-from vectorduel.monitoring.evaluation import Findings
+from vectorduel.monitoring.drift import UNFAMILIAR, Change, Check, Drift
+from vectorduel.monitoring.evaluation import Findings, moved
 from vectorduel.selection.verdict.formatting import p_value, points
 from vectorduel.utils.escaping import for_markdown, for_terminal
 
 _BRIEF_ROWS, _BRIEF_TEXT, _PAGE_TEXT = 8, 100, 400
+_STYLES = {"good": "bold green", "dropped": "bold red", "drifted": "bold yellow", "unknown": "bold yellow"}
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,10 @@ def print_findings(console: Console, findings: Findings) -> None:
             console.print(Text(_brief_title(table), "bold"), shown, "")
     for notice in findings.notices:
         console.print(Text(for_terminal(f"Note: {notice}"), "yellow"))
-    for sentence in findings.sentences:
-        is_alarm = sentence in findings.alarms
-        console.print(Text(for_terminal(sentence), "bold red" if is_alarm else ""))
+    status, *others = findings.sentences
+    console.print(Text(for_terminal(status), _STYLES[findings.status]))
+    for sentence in others:
+        console.print(Text(for_terminal(sentence)))
 
 
 def as_markdown(findings: Findings, quote: bool = True) -> str:
@@ -80,8 +82,8 @@ def _score_tables(found: Findings, text_length: int) -> list[Section]:
     right = found.metric_names["accuracy"]
     return [
         Section(
-            "Scores",
-            "A macro score averages over the classes that occur in these rows.",
+            "Scores of the picked rows, not of all texts" if found.picked else "Scores",
+            "A macro score averages over the model's classes that occur in these rows.",
             ("metric", "score", "95% interval"),
             (False, True, True),
             [
@@ -96,12 +98,13 @@ def _score_tables(found: Findings, text_length: int) -> list[Section]:
         Section(
             "Classes, weakest first",
             "",
-            ("class", "texts", "precision", "recall", "F1"),
-            (False, True, True, True, True),
+            ("class", "texts", "predicted", "precision", "recall", "F1"),
+            (False, True, True, True, True, True),
             [
                 (
                     row["label"],
                     f"{row['texts']:,}",
+                    f"{row['predicted']:,}",
                     *(points(row[key]) for key in ("precision", "recall", "f1")),
                 )
                 for row in found.classes
@@ -137,7 +140,7 @@ def _score_tables(found: Findings, text_length: int) -> list[Section]:
         Section(
             "Worst mistakes",
             "The wrong answers that the model was surest of. Some may be wrong labels.",
-            ("row", "label", "prediction", "confidence", "text"),
+            ("row", "labelled", "predicted", "confidence", "text"),
             (True, False, False, True, False),
             [
                 (
@@ -169,12 +172,12 @@ def _drift_tables(drift: Drift, text_length: int) -> list[Section]:
     return [
         Section(
             "Drift",
-            "A check alarms when its change is beyond luck, and also large. "
+            "A check alarms when its change is more than chance, and touches enough texts. "
             f"A text is unfamiliar under a familiarity of {UNFAMILIAR}.",
-            ("check", "texts affected", "p", "alarm"),
-            (False, True, True, False),
+            ("check", "largest change in the share of texts", "p", "alarm"),
+            (False, False, True, False),
             [
-                (name, f"{check.size:.1%}", p_value(check.p_value), "yes" if check.alarm else "no")
+                (name, _largest_change(check), p_value(check.p_value), "yes" if check.alarm else "no")
                 for name, check in checks.items()
             ],
         ),
@@ -194,6 +197,10 @@ def _drift_tables(drift: Drift, text_length: int) -> list[Section]:
             drift.alarm,
         ),
     ]
+
+
+def _largest_change(check: Check) -> str:
+    return f"{check.changes[0].name}: {moved(check.changes[0])}" if check.changes else "none"
 
 
 def _start(text: str, length: int) -> str:

@@ -19,7 +19,7 @@ from vectorduel.report.figures import critical_difference
 from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.report.predictions import confused_pairs, confusion, mistakes, per_class
 from vectorduel.report.summary import Summary
-from vectorduel.selection.verdict.answers import WANTED_PRECISIONS, Predictions
+from vectorduel.selection.verdict.answers import Predictions
 from vectorduel.selection.verdict.formatting import amount, percent, points
 from vectorduel.selection.verdict.sentences import is_doubtful
 from vectorduel.selection.verdict.verdict import Verdict
@@ -112,7 +112,7 @@ def _model(verdict: Verdict, answers: Predictions) -> dict[str, Any]:
     return {
         "model": verdict.recommended or verdict.best,
         "coverage_figure": figures.precision_against_coverage(lines),
-        "out_of_reach": min(set(WANTED_PRECISIONS) - set(verdict.thresholds), default=None),
+        "out_of_reach": min(set(verdict.wanted_precisions) - set(verdict.thresholds), default=None),
         "per_class": per_class(comparison, answers).to_dict("records"),
         **_mix_ups(verdict, answers),
         "wrong": len(wrong),

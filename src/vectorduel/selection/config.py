@@ -16,6 +16,7 @@ from vectorduel.features.methods.names import hide_secrets, split_names
 from vectorduel.utils.credentials import hide
 from vectorduel.utils.errors import InputError, unknown
 from vectorduel.utils.options import Flag, Options
+from vectorduel.utils.renames import Renames
 
 if TYPE_CHECKING:
     from vectorduel.data.corpus import Corpus
@@ -70,6 +71,8 @@ class Config(ReadOptions):
     """The share of rows to hold out, where the data has no split of its own. With dates, the latest."""
     sample: Annotated[int | None, Flag("N", READING)] = Field(default=None, ge=2)
     """Train on only this many rows, drawn from every class. Held-out rows all stay."""
+    rename: Annotated[Renames, Flag("OLD=NEW", READING, repeat=True)] = None
+    """Rename a class, or merge it into another."""
 
     preset: Annotated[str, Flag("NAME", WHAT)] = _one_of("preset", "standard")
     """quick, standard or thorough. It supplies the candidates, the classifiers and the tuning."""
@@ -106,6 +109,8 @@ class Config(ReadOptions):
     """What ranks the leaderboard and guides tuning, such as accuracy."""
     margin: Annotated[float, Flag("X", CHOOSING)] = Field(default=0.01, ge=0, le=1)
     """Recommend the cheapest within this of the best; 0.01 is one point."""
+    target_precision: Annotated[float | None, Flag("P", CHOOSING)] = Field(default=None, gt=0, lt=1)
+    """Save a threshold with the model, so that this share of its decisions is right, such as 0.95."""
     max_latency: Annotated[float | None, Flag("MS", CHOOSING)] = Field(default=None, gt=0)
     """Recommend nothing that takes more milliseconds for a text."""
     max_size: Annotated[float | None, Flag("MB", CHOOSING)] = Field(default=None, gt=0)

@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 from vectorduel.model.model import Model
 from vectorduel.monitoring.evaluation import Findings
 from vectorduel.tracking.backend import Backend
-from vectorduel.tracking.registry import FINGERPRINT_TAG, fingerprint
+from vectorduel.tracking.registry import copies_of
 from vectorduel.tracking.runs import tracked_comparison
 from vectorduel.tracking.uris import MODEL_NAME
 from vectorduel.utils.escaping import for_markdown
@@ -46,14 +46,18 @@ def log_evaluation(found: Findings, model: Model, files: Iterable[Path]) -> str:
             Metric(f"evaluation/{key}", value, now, 0, model_id=model_id) for key, value in _numbers(found)
         ]
         client.log_batch(
-            run.run_id, metrics, tags=[RunTag("mlflow.note.content", note[:5000])], synchronous=True
+            run.run_id,
+            metrics,
+            tags=[RunTag("mlflow.note.content", note[:5000]), RunTag("status", found.status)],
+            synchronous=True,
         )
         for file in files if backend.takes_texts else ():  # They quote texts.
             client.log_artifact(run.run_id, str(file))
         if model_id:
             client.log_inputs(run.run_id, models=[LoggedModelInput(model_id)])
         if version:
-            for key, value in {"evaluation": " ".join(found.sentences), "evaluation_run": run.run_id}.items():
+            tags = {"evaluation": " ".join(found.sentences), "evaluation_status": found.status}
+            for key, value in (tags | {"evaluation_run": run.run_id}).items():
                 client.set_model_version_tag(version.name, str(version.version), key, value[:5000])
         return run.directions
 
@@ -61,10 +65,7 @@ def log_evaluation(found: Findings, model: Model, files: Iterable[Path]) -> str:
 def _version(backend: Backend, source: str, model: Model) -> ModelVersion | None:
     if parts := _BY_NUMBER.fullmatch(source):
         return backend.client.get_model_version(*parts.groups())
-    if not (mark := fingerprint(model)):
-        return None
-    copies = backend.client.search_model_versions(f"tags.`{FINGERPRINT_TAG}` = '{mark}'")
-    return max(copies, key=lambda version: version.creation_timestamp, default=None)
+    return next(iter(copies_of(backend.client, model)), None)
 
 
 def _model_id(backend: Backend, version: ModelVersion | None) -> str | None:
@@ -83,6 +84,9 @@ def _numbers(found: Findings) -> Iterator[tuple[str, float]]:
     for name, gap in (("promise", found.promise), ("against", found.against)):
         if gap:
             yield from ((f"{name}/{key}", getattr(gap, key)) for key in ("difference", "ci_low", "ci_high"))
+    for name in ("precision", "coverage"):
+        if (share := getattr(found.routing, name, None)) is not None:
+            yield f"routing/{name}", share
     if found.drift:
         yield "drift/alarm", float(found.drift.alarm)
         for name in ("familiarity", "predictions", "words", "wording"):

@@ -13,8 +13,8 @@ from mlflow.exceptions import MlflowException
 
 from vectorduel.data.corpus import Corpus, comparable
 from vectorduel.monitoring.contest import LEAST_ROWS
-from vectorduel.monitoring.overlap import NO_GROUP, Keys
 from vectorduel.task.holdout import held_out as is_held_out
+from vectorduel.task.units import Unit
 
 
 def rows_it_met(
@@ -33,11 +33,11 @@ def rows_it_met(
         return None, ""
     for earlier in _as_it_may_have_been(corpus, data, settings):
         if earlier.digest == data.digest:
-            trained = Keys.of_corpus(earlier.take(np.flatnonzero(~is_held_out(earlier)).tolist()))
-            keys = Keys.of_corpus(held_out)
-            met = np.isin(keys.texts, trained.texts)
+            trained = Unit.of_corpus(earlier.take(np.flatnonzero(~is_held_out(earlier)).tolist()))
+            unit = Unit.of_corpus(held_out)
+            met = unit.text_in(trained.text_hashes())
             if "group" in settings:
-                met |= np.isin(keys.groups, trained.groups) & (keys.groups != NO_GROUP)
+                met |= unit.group_in(trained.group_hashes())
             return met, "The rows that the older one has seen were worked out from its run"
 
     share, group = float(settings.get("holdout", 0)), settings.get("group")

@@ -1,34 +1,33 @@
-"""MLflow's model registry, and the rule that moves the ``champion`` alias."""
+"""MLflow's model registry: adding versions, and moving the ``champion`` alias by contest or by hand."""
 
 import hashlib
 import re
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from vectorduel.data.corpus import Corpus
 from vectorduel.model.model import Model
-from vectorduel.monitoring.contest import Decision, contest
+from vectorduel.monitoring.contest import Decision, contest, objection
+from vectorduel.selection.verdict.promotion import Promotion
 from vectorduel.tracking.backend import Backend, unless_it_exists
 from vectorduel.tracking.old_champions import rows_it_met
 from vectorduel.tracking.runs import TrackedRun
-from vectorduel.tracking.uris import MODEL_NAME, model_at
+from vectorduel.tracking.uris import MODEL_NAME, model_at, model_at_uri
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.escaping import for_markdown
 
 CHAMPION = "champion"
 FINGERPRINT_TAG = "vectorduel.model"
+_WITHDRAWN_TAG = "vectorduel.withdrawn"
+"""On a champion that was replaced by hand, so that the next retraining does not bring it back."""
 _PROMOTED, _KEPT = "Promoted when it was registered", "Not promoted over version {}"
-
-
-@dataclass(frozen=True)
-class Promotion:
-    version: int
-    promoted: bool
-    sentence: str
 
 
 def check_model_name(name: str) -> None:
@@ -51,85 +50,137 @@ def register(
     *,
     contender: Model | None = None,
     corpus: Corpus | None = None,
+    beats_guessing: bool = True,
 ) -> Promotion:
-    """Add ``model`` as a version of ``name``. The first version is the champion. A later one takes the
-    alias only if it scores no worse than the champion on the rows of ``held_out`` that neither has seen.
+    """Add ``model`` as a version of ``name``, unless it is one, and promote it if it wins on ``held_out``.
 
     ``contender`` is scored in its place, if ``model`` went on to learn from those rows. ``corpus`` has all
     rows, from which those that a champion of format 1 has seen may be worked out.
     """
     check_model_name(name)
     backend, client = run.backend, run.backend.client
-    with backend.explained():
-        logged = run.logged_model(model)
-        with FileLock(backend.locks / "registry.lock"):  # Else two could each beat the same old champion.
-            with unless_it_exists():
-                client.create_registered_model(name)
-            present = client.get_registered_model(name).aliases.get(CHAMPION)
-            outcome = Decision(True, "there was no champion")
+    with _locked(backend):
+        with unless_it_exists():
+            client.create_registered_model(name)
+        present = _champion(client, name)
+        same = [version for version in copies_of(client, model) if version.name == name]
+        if any(int(version.version) == present for version in same):
+            return Promotion(name, present or 0, False, False, present, "nothing has changed")
+        if any(_WITHDRAWN_TAG in version.tags for version in same):
+            decision = Decision(False, "this one was replaced by hand")
+        elif refusal := objection(model, beats_guessing):
+            decision = refusal
+        elif present is None:
+            decision = Decision(True, "there was no champion")
+        else:
+            decision = _contest(backend, name, present, contender or model, held_out, metric, corpus)
+        number = int(same[0].version) if same else _add_version(name, run, model, decision, present)
+        if decision.promoted:
+            _move_alias(client, name, number, present)
+    by_hand = f"To promote it anyway: vectorduel promote {shlex.quote(name)} {number}"
+    step = f"To settle it, {decision.remedy}. {by_hand}" if decision.remedy else None
+    champion = number if decision.promoted else present
+    return Promotion(name, number, not same, decision.promoted, champion, decision.reason, step)
+
+
+def promote(name: str, version: int) -> tuple[Model, int | None]:
+    """Give a version the alias, with no contest. Returns its model, and the version that had the alias."""
+    check_model_name(name)
+    model = model_at_uri(f"models:/{name}/{version}")  # A version that does not load must not be served.
+    backend = Backend.configured().open()
+    with _locked(backend):
+        client, present = backend.client, _champion(backend.client, name)
+        if present != version:
+            _move_alias(client, name, version, present)
+            _append_to_description(client, name, version, "Promoted by hand.")
+            if _WITHDRAWN_TAG in client.get_model_version(name, str(version)).tags:
+                client.delete_model_version_tag(name, str(version), _WITHDRAWN_TAG)
             if present is not None:
-                outcome = _contest(backend, name, str(present), contender or model, held_out, metric, corpus)
-            today = "It is now the champion" if outcome.promoted else f"Version {present} stays the champion"
-            lasting = _PROMOTED if outcome.promoted else _KEPT.format(present)
-            version = client.create_model_version(
-                name,
-                logged.artifact_location,
-                logged.source_run_id,
-                tags={FINGERPRINT_TAG: mark} if (mark := fingerprint(model)) else None,
-                description=for_markdown(f"{lasting}: {outcome.reason}."),
-                model_id=logged.model_id,
-            ).version
-            if outcome.promoted:
-                client.set_registered_model_alias(name, CHAMPION, version)
-                _update_older(client, name, int(version), present)
-    sentence = f"Registered {name} version {version}. {today}: {outcome.reason}."
-    return Promotion(int(version), outcome.promoted, sentence)
+                client.set_model_version_tag(name, str(present), _WITHDRAWN_TAG, "true")
+    return model, present
 
 
 def fingerprint(model: Model) -> str | None:
-    """The same for a model and its copies, so that one in a results folder is found in the registry."""
+    """A hash that a model shares with its copies, and with the same training on the same rows."""
     if not (model.record and model.known):
         return None
-    named = repr((model.candidate, model.classifier, model.target.classes)).encode(errors="replace")
-    return hashlib.sha256(named + model.record.texts.tobytes() + model.known.top_scores.tobytes()).hexdigest()
+    named = repr((model.candidate, model.classifier, model.target.classes))
+    if model.record.labels_digest:  # From format 3 on. Older models keep the hash that their versions have.
+        named += repr((model.record.labels_digest, model.record.metric, model.routing))
+    content = named.encode(errors="replace") + model.record.texts.tobytes() + model.known.top_scores.tobytes()
+    return hashlib.sha256(content).hexdigest()
+
+
+def copies_of(client: MlflowClient, model: Model) -> list[ModelVersion]:
+    """The versions, of any name, that are this very model. The newest is first."""
+    mark = fingerprint(model)
+    copies = client.search_model_versions(f"tags.`{FINGERPRINT_TAG}` = '{mark}'") if mark else []
+    return sorted(copies, key=lambda version: -version.creation_timestamp)
+
+
+@contextmanager
+def _locked(backend: Backend) -> Iterator[None]:
+    """Hold the registry. Else two models could each beat the same old champion."""
+    with backend.explained(), FileLock(backend.locks / "registry.lock"):
+        yield
+
+
+def _champion(client: MlflowClient, name: str) -> int | None:
+    version = client.get_registered_model(name).aliases.get(CHAMPION)
+    return None if version is None else int(version)
 
 
 def _contest(
     backend: Backend,
     name: str,
-    present: str,
+    present: int,
     model: Model,
     held_out: Corpus | None,
     metric: str,
     corpus: Corpus | None,
 ) -> Decision:
     if not held_out:
-        return Decision(False, "there are no held-out rows to compare them on")
+        return Decision(False, "there are no held-out rows to compare them on", "give some with --test")
     try:
-        champion = model_at(backend, backend.client.get_model_version_download_uri(name, present))
+        champion = model_at(backend, backend.client.get_model_version_download_uri(name, str(present)))
         met, how = None, ""
         if champion.record is None:
-            run_id = backend.client.get_model_version(name, present).run_id
+            run_id = backend.client.get_model_version(name, str(present)).run_id
             met, how = rows_it_met(backend.client, run_id, held_out, corpus or held_out)
-        outcome = contest(model, champion, f"version {present}", held_out, metric, met)
+        decision = contest(model, champion, f"version {present}", held_out, metric, met)
     except InputError as error:
-        return Decision(False, f"version {present} could not be scored. {str(error).rstrip('.')}")
-    return replace(outcome, reason=f"{outcome.reason}. {how}") if how else outcome
+        reason = f"version {present} could not be scored. {str(error).rstrip('.')}"
+        return Decision(False, reason, "mend that, and train again")
+    return replace(decision, reason=f"{decision.reason}. {how}") if how else decision
 
 
-def _migrated(description: str) -> str:
-    """Reword a description that release 0.1.0 stored, so that it stays true when the alias moves on."""
-    description = re.sub("^It is now the champion", _PROMOTED, description)
-    return re.sub(r"^Version (\d+) stays the champion", _KEPT.format(r"\1"), description)
+def _add_version(name: str, run: TrackedRun, model: Model, decision: Decision, present: int | None) -> int:
+    logged = run.logged_model(model)
+    standing = _PROMOTED if decision.promoted else _KEPT.format(present) if present else "Not promoted"
+    version = run.backend.client.create_model_version(
+        name,
+        logged.artifact_location,
+        logged.source_run_id,
+        tags={FINGERPRINT_TAG: mark} if (mark := fingerprint(model)) else None,
+        description=for_markdown(f"{standing}: {decision.reason}."),
+        model_id=logged.model_id,
+    )
+    return int(version.version)
 
 
-def _update_older(client: MlflowClient, name: str, champion: int, replaced: str | None) -> None:
-    """Say what replaced the last champion. Release 0.1.0 wrote its descriptions in the present tense."""
-    for number in range(1, champion):
-        with suppress(MlflowException):  # It was deleted.
-            old = client.get_model_version(name, str(number)).description or ""
-            new = _migrated(old)
-            if str(number) == str(replaced):
-                new = f"{new} Version {champion} replaced it.".lstrip()
-            if new != old:
-                client.update_model_version(name, str(number), description=new)
+def _move_alias(client: MlflowClient, name: str, version: int, present: int | None) -> None:
+    client.set_registered_model_alias(name, CHAMPION, str(version))
+    for number in range(1, version):
+        _append_to_description(client, name, number, "")
+    if present is not None:
+        _append_to_description(client, name, present, f"Version {version} replaced it.")
+
+
+def _append_to_description(client: MlflowClient, name: str, version: int, sentence: str) -> None:
+    """Add ``sentence``. What release 0.1.0 wrote in the present tense is reworded, so that it stays true."""
+    with suppress(MlflowException):  # The version was deleted.
+        old = client.get_model_version(name, str(version)).description or ""
+        new = re.sub("^It is now the champion", _PROMOTED, old)
+        new = re.sub(r"^Version (\d+) stays the champion", _KEPT.format(r"\1"), new)
+        if (new := f"{new} {sentence}".strip()) != old:
+            client.update_model_version(name, str(version), description=new)

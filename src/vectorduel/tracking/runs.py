@@ -86,7 +86,8 @@ class TrackedRun:
     def log(self, verdict: Verdict, models: Iterable[tuple[Pairing, Model]], folder: Path) -> None:
         """Record the scores, the verdict, the files of the results ``folder``, and each model in turn."""
         comparison = verdict.comparison
-        self.log_scores(comparison)
+        if not self._children:  # Registering logs the scores first, so that the version has its child run.
+            self.log_scores(comparison)
         self._client.log_inputs(self.run_id, [measures.dataset(comparison.corpus)])
         for name in RESULT_FILES:
             is_allowed = self.backend.takes_texts or name not in RESULTS.quoting

@@ -14,6 +14,7 @@ class TextClassifierKeywords(TypedDict, total=False):
     time: str | int | None
     holdout: float
     sample: int | None
+    rename: Mapping[str, str] | None
     preset: str
     settings: Mapping[str, Mapping[str, bool | int | float | str | None]]
     sweep: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]]
@@ -27,6 +28,7 @@ class TextClassifierKeywords(TypedDict, total=False):
     seed: int
     metric: str
     margin: float
+    target_precision: float | None
     max_latency: float | None
     max_size: float | None
     refit_all: bool
@@ -45,6 +47,7 @@ class CompareKeywords(TypedDict, total=False):
     multi_label: bool | None
     holdout: float
     sample: int | None
+    rename: Mapping[str, str] | None
     preset: str
     settings: Mapping[str, Mapping[str, bool | int | float | str | None]]
     sweep: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]]
@@ -58,6 +61,7 @@ class CompareKeywords(TypedDict, total=False):
     seed: int
     metric: str
     margin: float
+    target_precision: float | None
     max_latency: float | None
     max_size: float | None
     refit_all: bool
@@ -72,3 +76,5 @@ class EvaluateKeywords(TypedDict, total=False):
     text_pair: str | None
     feature: str | Sequence[str] | None
     label: str | int | None
+    rename: Mapping[str, str] | None
+    random_labels: bool

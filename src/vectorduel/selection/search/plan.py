@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vectorduel.data.corpus import Corpus
+from vectorduel.data.renaming import renamed
 from vectorduel.engine.running import Outcome, Runner, result
 from vectorduel.engine.steps import Step, in_order
 from vectorduel.engine.store import Record, Store
@@ -45,6 +46,7 @@ def make_plan(
     config = config.model_copy(update={"balanced": config.weighs_classes})
     recipes = make_recipes(config.model_copy(update={"candidates": candidates}), own)
     corpus = replace(corpus, notices=[*corpus.notices, *notices])
+    corpus = renamed(corpus, config.rename) if config.rename else corpus
     corpus = sampled(with_holdout(corpus, config.holdout), config.sample, config.seed)
     problem = (
         Problem.of(corpus, config.folds, config.seed)

@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
+from vectorduel.model.routing import Routing
 from vectorduel.selection.statistics.evidence import ALPHA
+from vectorduel.selection.statistics.shares import effective_rows, lower_bound
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
-from vectorduel.task.metrics import are_right
+from vectorduel.task.metrics import Counts, are_right
 
 ROUND_LEVELS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 WANTED_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
 _THRESHOLDS = np.r_[np.arange(99) / 100, np.arange(990, 1000) / 1000]
+_THRESHOLD_RISK = 0.1
+"""The chance that the true precision at a threshold is under the wanted one."""
 
 
 @dataclass(frozen=True)
@@ -70,15 +75,37 @@ class Predictions:
         return texts / len(self.rows), right / texts
 
     def threshold(self, precision: float) -> float | None:
-        """The lowest confidence from which the answers are right that often, or None.
-
-        One more mistake is assumed than was seen, so that a few lucky texts promise nothing.
-        """
+        """The lowest confidence from which the answers are surely right that often, or None."""
         for least in _THRESHOLDS:
-            right = self.right[self.confidence >= least]
-            if right.sum() >= precision * (len(right) + 1):
-                return float(least)
+            kept = self.confidence >= least
+            if kept.any() and (share := self.right[kept].mean()) >= precision:
+                rows = effective_rows(self.right[kept], self.unit[kept])
+                if lower_bound(share, rows, _THRESHOLD_RISK) >= precision:
+                    return float(least)
         return None
+
+    def routing(self, precision: float) -> Routing:
+        """The threshold for a wanted precision, and what it gives on these rows."""
+        if (least := self.threshold(precision)) is None:
+            return Routing(precision, None, 0.0, None)
+        kept = self.kept(least)
+        return Routing(precision, least, kept.coverage, kept.precision)
+
+    def by_class(self, comparison: Comparison, routing: Routing) -> list[dict[str, Any]]:
+        """Each class's coverage (of its texts) and precision (of the decisions for it)."""
+        y, decided, classes = comparison.y[self.rows], routing.decides(self.confidence), comparison.classes
+        texts = Counts.of(y, self.decided, len(classes)).actual
+        kept = Counts.of(y[decided], self.decided[decided], len(classes))
+        return [
+            {
+                "label": classes[at],
+                "texts": int(texts[at]),
+                "coverage": float(kept.actual[at] / texts[at]),
+                "decisions": int(kept.predicted[at]),
+                "precision": float(kept.hits[at] / kept.predicted[at]) if kept.predicted[at] else None,
+            }
+            for at in np.flatnonzero(texts)
+        ]
 
 
 @dataclass(frozen=True)
@@ -126,10 +153,7 @@ def _shift(samples: Sequence[tuple[np.ndarray, np.ndarray]], alpha: float) -> in
     (first, _), (second, _) = samples
     if not len(first) or not len(second):
         return 0
-    pooled, inverse_size = np.r_[first, second].mean(), 0.0
-    for flags, unit in samples:
-        # Rows of one unit that err together count as fewer. Flags that are all alike count once a unit.
-        swings = flags - flags.mean() if flags.any() and not flags.all() else np.ones(len(flags))
-        inverse_size += max((np.bincount(unit, swings) ** 2).sum() / (swings**2).sum(), 1) / len(flags)
+    pooled = np.r_[first, second].mean()
+    inverse_size = sum(1 / effective_rows(flags, unit) for flags, unit in samples)
     gap, error = second.mean() - first.mean(), np.sqrt(pooled * (1 - pooled) * inverse_size)
     return int(np.sign(gap)) if abs(gap) - inverse_size / 2 > -ndtri(alpha / 2) * error else 0

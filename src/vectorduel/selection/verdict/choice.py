@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from vectorduel.model.routing import Routing
 from vectorduel.selection.statistics.curve import Curve
 from vectorduel.selection.statistics.evidence import ALPHA, Estimate
 from vectorduel.selection.verdict.answers import (
@@ -16,6 +18,7 @@ from vectorduel.selection.verdict.answers import (
     round_levels,
 )
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.promotion import Promotion
 from vectorduel.task.metrics import Scale
 
 WIDEST_USEFUL_INTERVAL = 0.10
@@ -81,6 +84,10 @@ class Choice:
     """The rows of the model that learnt from held-out ones, if ``expected`` was measured anew for it."""
     curves: Sequence[Curve] = ()
     """Learning curves, if they were asked for: the recommended pairing's first."""
+    by_coverage: bool = False
+    """Whether the recommended pairing was picked from the tied ones for deciding the most texts."""
+    promotion: Promotion | None = None
+    """The registry's decision, if the model was registered."""
 
     @property
     def scale(self) -> Scale:
@@ -129,11 +136,26 @@ class Choice:
         return confidence_levels(round_levels(answers), answers, self.held_out_answers) if answers else []
 
     @cached_property
+    def routing(self) -> Routing | None:
+        """The recommended model's threshold, if a ``target_precision`` was given."""
+        target = self.comparison.config.get("target_precision")
+        return self.answers.routing(target) if target and self.recommended and self.answers else None
+
+    @property
+    def routing_by_class(self) -> list[dict[str, Any]]:
+        """Each class's precision and coverage at that threshold, in the folds."""
+        return self.answers.by_class(self.comparison, self.routing) if self.routing and self.answers else []
+
+    @property
+    def wanted_precisions(self) -> list[float]:
+        return sorted({*WANTED_PRECISIONS, *([self.routing.target_precision] if self.routing else [])})
+
+    @cached_property
     def thresholds(self) -> dict[float, ConfidenceLevel]:
         """For each wanted precision that ``answers`` can reach: the least confidence that gives it."""
         if (answers := self.answers) is None:
             return {}
-        found = {wanted: answers.threshold(wanted) for wanted in WANTED_PRECISIONS}
+        found = {wanted: answers.threshold(wanted) for wanted in self.wanted_precisions}
         reached = {wanted: least for wanted, least in found.items() if least is not None}
         return dict(
             zip(reached, confidence_levels([*reached.values()], answers, self.held_out_answers), strict=True)

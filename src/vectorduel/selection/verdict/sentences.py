@@ -22,6 +22,7 @@ def explain(verdict: Choice) -> list[str]:
         _doubt(verdict, best),
         _recommendation(verdict, chosen) if chosen else _nothing_allowed(verdict),
         _expectation(verdict),
+        _routing(verdict),
         _held_out_differences(verdict),
         *verdict.comparison.audit.caveats,
         _without_leaks(verdict),
@@ -31,12 +32,17 @@ def explain(verdict: Choice) -> list[str]:
         _standing(verdict),
         _forecast(verdict),
         _next_step(verdict),
+        verdict.promotion and verdict.promotion.sentence,
     ]
     return [line for line in lines if line]
 
 
 def is_doubtful(verdict: Choice) -> bool:
     """Whether the verdict holds a warning."""
+    if verdict.routing and verdict.routing.min_confidence is None:
+        return True
+    if verdict.promotion and not verdict.promotion.is_champion:
+        return True
     is_sound = verdict.recommended and verdict.beats_guessing and not verdict.too_little_data
     return not is_sound or _fell(verdict) or bool(verdict.comparison.audit.leaking_features)
 
@@ -124,6 +130,27 @@ def _small_training_sets(verdict: Choice) -> str:
     )
 
 
+def _routing(verdict: Choice) -> str:
+    if not (routing := verdict.routing):
+        return ""
+    target = f"a precision of {100 * routing.target_precision:g}%"
+    if routing.min_confidence is None:
+        return (
+            f"No threshold can promise {target} on this data, so the model declines every text. "
+            "Label more texts, or lower --target-precision."
+        )
+    said = (
+        f"For {target}, it decides from a confidence of {routing.min_confidence:g} up: that is "
+        f"{percent(routing.coverage)} of the texts, of which {percent(routing.precision or 0)} are right."
+    )
+    held_out = verdict.thresholds[routing.target_precision].held_out
+    if held_out and held_out.precision is not None:
+        said += (
+            f" Held out, it decided {percent(held_out.coverage)}, with {percent(held_out.precision)} right."
+        )
+    return said
+
+
 def _held_out_differences(verdict: Choice) -> str:
     """How the held-out rows differ from what the folds promised, if by more than chance."""
     said, same = [], verdict.like_for_like
@@ -196,11 +223,13 @@ def _why_not_the_top(verdict: Choice, best: Pairing) -> str:
         return f"{top}."
     gap = verdict.gap(chosen).score
     ahead = "no higher" if gap < 0.0005 else f"{verdict.scale.show_gap(gap)} higher"
+    if rival is best and verdict.by_coverage:
+        return f"{top}: {ahead}, but at your precision it decides fewer texts, or costs more."
     if rival is best:
         margin = verdict.scale.show_gap(verdict.margin)
         return f"{top}: {ahead}, within your margin of {margin}, and it takes {_cost(best)}."
     said = f"{top}: {ahead}, but its {_cost(best)} are over your {_limits(verdict)}."
-    if rival is not chosen:
+    if rival is not chosen and not verdict.by_coverage:
         said += f" The best within that, {rival.name}, costs more and leads by no more than your margin."
     return said
 

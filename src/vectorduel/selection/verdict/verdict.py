@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vectorduel.selection.statistics.evidence import Estimate, Evidence
+from vectorduel.selection.statistics.evidence import ALPHA, Estimate, Evidence
 from vectorduel.selection.verdict.answers import ConfidenceLevel, Predictions
 from vectorduel.selection.verdict.choice import Choice, LikeForLike
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
@@ -92,6 +92,8 @@ class Verdict(Choice):
             "thresholds": [
                 {"wanted": wanted} | _level_as_dict(found) for wanted, found in self.thresholds.items()
             ],
+            "routing": self.routing and asdict(self.routing) | {"classes": self.routing_by_class},
+            "promotion": self.promotion and self.promotion.as_dict(),
             "shuffled": self.shuffled,
             "shuffled_flatters": self.shuffled_flatters,
             "without_leaks": self.without_leaks
@@ -166,6 +168,14 @@ def decide(comparison: Comparison) -> Verdict:
         return int(left[merits[left].round(12).argmax()])
 
     chosen, scale = choose(evidence.merits, eligible), comparison.scoring.scale
+    if target := comparison.config.get("target_precision"):
+        near = evidence.merits >= evidence.merits[eligible].max() - margin - 1e-12
+        tied = eligible & (near | np.array([verdict.p_values.get(entry, 0) >= ALPHA for entry in ranked]))
+        coverage = np.zeros(len(ranked))
+        for at in np.flatnonzero(tied):
+            coverage[at] = Predictions.out_of_fold(comparison, ranked[at]).routing(target).coverage
+        if coverage.any():
+            chosen, verdict = choose(coverage, tied), replace(verdict, by_coverage=True)
     merit = evidence.merits[evidence.leader] - evidence.gaps[chosen, evidence.leader]
     # A stopped pairing might have been picked on other rows, so it counts in the selection bias.
     if (tried := allowed & np.isfinite(evidence.means)).sum() > 1:

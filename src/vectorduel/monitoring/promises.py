@@ -1,0 +1,146 @@
+"""What a model promised when it was saved, set against new labelled rows, like with like."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from vectorduel.model.routing import Routing
+from vectorduel.model.training_record import OutOfFold
+from vectorduel.monitoring.classes import Renaming
+from vectorduel.selection.statistics.evidence import ALPHA, Estimate, Evidence
+from vectorduel.selection.statistics.shares import effective_rows, share_estimate
+from vectorduel.task.metrics import Counts, Scale, are_right
+from vectorduel.task.target import Target
+
+LEAST_LABELS = 30
+"""Fewer independent labelled rows show nothing, either way."""
+LEAST_DROP = 0.02
+"""A smaller fall is no drop, however many rows prove it."""
+LARGEST_UNSEEN_DROP = 0.10
+"""A score is good only on labels that rule out a fall of this size."""
+_LEAST_LOST_COVERAGE = 0.10
+_TO_90_PERCENT = float(ndtri(ALPHA) / ndtri(ALPHA / 2))
+_NEIGHBOURS = np.arange(-5, 5)
+
+Basis = Literal["verdict", "classes", "confidence"]
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A score now, less the one to expect, with a 90% interval: a test at 5% each way."""
+
+    metric: str
+    basis: Basis
+    """What ``promised`` is the score of: all texts, those of the classes here, or those as hard as these."""
+    promised: float
+    difference: float
+    ci_low: float
+    ci_high: float
+    dropped: bool
+    holds: bool
+    """Whether the labels rule out a large drop."""
+
+    @classmethod
+    def of(
+        cls, metric: str, scale: Scale, basis: Basis, promised: Estimate, now: Estimate, units: int
+    ) -> Self:
+        """The intervals are joined as Newcombe joins Wilson's, for two independent samples."""
+        gap = now.score - promised.score
+        below = _TO_90_PERCENT * float(np.hypot(now.score - now.ci_low, promised.ci_high - promised.score))
+        above = _TO_90_PERCENT * float(np.hypot(now.ci_high - now.score, promised.score - promised.ci_low))
+        gain, at_best = scale.sign * gap, max(scale.sign * (gap - below), scale.sign * (gap + above))
+        at_worst = min(scale.sign * (end - promised.score) for end in (now.ci_low, now.ci_high))
+        dropped = units >= LEAST_LABELS and at_best < 0 and gain <= -LEAST_DROP * scale.span
+        holds = units >= LEAST_LABELS and not dropped and at_worst > -LARGEST_UNSEEN_DROP * scale.span
+        return cls(metric, basis, promised.score, gap, gap - below, gap + above, dropped, holds)
+
+
+def for_classes(
+    usual: OutOfFold,
+    target: Target,
+    renaming: Renaming,
+    present: np.ndarray,
+    name: str,
+    promised: Estimate | None,
+) -> Estimate | None:
+    """The score to expect on texts of the ``present`` classes only, under their new names.
+
+    The verdict's ``promised`` score is moved by as much as that moves the out-of-fold score.
+    """
+    metric = target.metrics[name]
+    whole = metric.of_counts(Counts.of(usual.y, usual.answers, len(target.classes)))
+    y, answers = renaming.encoded(usual.y), renaming.encoded(usual.answers)
+    kept = ~renaming.target.flags(y)[:, ~present].any(axis=1)
+    if promised and (whole is None or (kept.all() and len(present) == len(target.classes))):
+        return promised
+    if whole is None or not kept.any():
+        return None
+    own = Evidence.of_rows(
+        metric, y[kept], [renaming.target.flags(answers[kept])], usual.unit[kept]
+    ).estimate()
+    if promised is None:
+        return own
+    score = float(metric.scale.improved(own.score, by=metric.scale.sign * (promised.score - whole)))
+    below = max(own.score - own.ci_low, promised.score - promised.ci_low)
+    above = max(own.ci_high - own.score, promised.ci_high - promised.score)
+    return Estimate(score, score - below, score + above)
+
+
+def for_confidence(usual: OutOfFold, renaming: Renaming, confidence: np.ndarray) -> Estimate:
+    """The accuracy to expect at these confidences: that of each one's nearest out-of-fold rows."""
+    order = np.argsort(usual.confidence, kind="stable")
+    right = are_right(renaming.encoded(usual.y), renaming.encoded(usual.answers))[order]
+    nearest = usual.confidence[order].searchsorted(confidence)[:, None] + _NEIGHBOURS
+    weights = np.bincount(nearest.clip(0, len(order) - 1).ravel(), minlength=len(order)) / nearest.size
+    independent = effective_rows(right, usual.unit[order]) / len(right)
+    return share_estimate(min(float(weights @ right), 1.0), independent / float(weights @ weights))
+
+
+@dataclass(frozen=True)
+class RoutingCheck:
+    """Precision and coverage at the model's threshold, against its promise."""
+
+    target_precision: float
+    min_confidence: float | None
+    promised_coverage: float
+    coverage: float | None = None
+    """The share of the new texts that the model decides. None if the file is not ordinary traffic."""
+    coverage_fell: bool = False
+    audited: int = 0
+    """How many decided texts have a label."""
+    precision: float | None = None
+    """None if those are no fair sample of the decided texts, or if there are none."""
+    ci_low: float | None = None
+    ci_high: float | None = None
+    dropped: bool = False
+    holds: bool = False
+    """Whether the labels rule out twice the mistakes that the target allows."""
+
+    @classmethod
+    def of(cls, routing: Routing, traffic: np.ndarray | None) -> Self:
+        """Check the coverage, on the confidences of a sample of new texts."""
+        check = cls(routing.target_precision, routing.min_confidence, routing.coverage)
+        if traffic is None or not len(traffic):
+            return check
+        now = share_estimate(float(routing.decides(traffic).mean()), len(traffic))
+        fell = max(now.ci_high, now.score + _LEAST_LOST_COVERAGE) < routing.coverage
+        return replace(check, coverage=now.score, coverage_fell=fell and len(traffic) >= LEAST_LABELS)
+
+    def with_labels(self, right: np.ndarray, unit: np.ndarray, fair: bool) -> Self:
+        """Check the precision, on the decided rows that have a label."""
+        if not (fair and len(right)):
+            return replace(self, audited=len(right))
+        now = share_estimate(float(right.mean()), effective_rows(right, unit))
+        enough, target = len(np.unique(unit)) >= LEAST_LABELS, self.target_precision
+        dropped = enough and now.ci_high < target and now.score < target - 0.1 * (1 - target)
+        return replace(
+            self,
+            audited=len(right),
+            precision=now.score,
+            ci_low=now.ci_low,
+            ci_high=now.ci_high,
+            dropped=dropped,
+            holds=enough and not dropped and now.ci_low > 2 * target - 1,
+        )

@@ -1,0 +1,69 @@
+"""Whether labelled rows are a random sample, or were picked by the model's confidence.
+
+A threshold and ``suggest`` both send the hardest texts to people. Their score is not that of all.
+"""
+
+from typing import Literal
+
+import numpy as np
+from scipy.stats import ks_2samp
+
+from vectorduel.model.model import Model
+from vectorduel.model.routing import Routing, audit_draws
+
+Picked = Literal["labels", "audit", "file"]
+"""``labels``: the labelled rows are unlike the file's others. ``audit``: the file has just the declined and
+the audited rows. ``file``: the file lacks the confident texts that ordinary traffic has."""
+
+_LEAST_ROWS, _LEVEL, _LEAST_DISTANCE = 10, 0.01, 0.1
+_CUTS = np.linspace(0.1, 0.9, 9)
+_CLIFF = 0.15
+"""Harder traffic thins out the confident texts. Picking leaves less than this share of them."""
+_DECIDED_ODDS, _DECIDED_SHARE = 0.2, 0.6
+"""Against the promise: the most that a file of declined rows and an audit of the user's own would have."""
+
+
+def labels_were_picked(labelled: np.ndarray, unlabelled: np.ndarray) -> bool:
+    """Whether the confidences of a file's labelled rows differ from its others' (Kolmogorov-Smirnov)."""
+    if not len(labelled) or len(unlabelled) < _LEAST_ROWS:
+        return False
+    test = ks_2samp(labelled, unlabelled, method="asymp")
+    return bool(test.pvalue < _LEVEL and test.statistic >= _LEAST_DISTANCE)
+
+
+def file_was_picked(model: Model, texts: np.ndarray, confidence: np.ndarray) -> Picked | None:
+    """How the file itself was picked, judged by a sample of its new texts. None for ordinary traffic."""
+    if not model.record or len(confidence) < _LEAST_ROWS:
+        return None
+    if model.routing and _are_audited(texts[model.routing.decides(confidence)].tolist()):
+        return "audit"
+    if model.routing and _mostly_declined(model.routing, confidence):
+        return "file"
+    if not (usual := model.record.out_of_fold):  # Format 2: ordinary texts are often surer than its score.
+        return (
+            "file"
+            if model.record.promise and np.quantile(confidence, 0.9) < model.record.promise[1]
+            else None
+        )
+    for cut in np.quantile(usual.confidence, _CUTS, method="lower"):
+        expected = len(confidence) * np.mean(usual.confidence >= cut)
+        if expected >= _LEAST_ROWS and np.count_nonzero(confidence >= cut) < _CLIFF * expected:
+            return "file"
+    return None
+
+
+def are_typical(some: np.ndarray, of: np.ndarray) -> bool:
+    """Whether ``some`` confidences lie about the middle of those ``of`` the rows they should stand for."""
+    ordered = np.sort(of)
+    ranks = (ordered.searchsorted(some, "left") + ordered.searchsorted(some, "right")) / 2
+    return bool(len(some) and len(of)) and bool(abs(ranks.mean() / len(of) - 0.5) < 0.15)
+
+
+def _are_audited(texts: list[str]) -> bool:
+    """Whether ``--audit`` chose these texts: their draws, which are otherwise uniform, are all small."""
+    return bool(texts) and bool(audit_draws(texts).mean() < 0.5 - 3.5 / np.sqrt(12 * len(texts)))
+
+
+def _mostly_declined(routing: Routing, confidence: np.ndarray) -> bool:
+    now, usual = routing.decides(confidence).mean(), routing.coverage
+    return bool(now < _DECIDED_SHARE * usual and now * (1 - usual) <= _DECIDED_ODDS * usual * (1 - now))
