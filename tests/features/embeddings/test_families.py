@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from http.server import BaseHTTPRequestHandler
 
 import numpy as np
 import pytest
@@ -221,8 +222,7 @@ def test_every_pooling_agrees_with_sentence_transformers(include_prompt, save, t
 def test_a_hub_model_comes_with_its_settings_and_without_its_export(save, hub):
     folder, _ = save("bert", max_shard_size="100KB")
     add_sentence_settings(folder, {"pooling_mode_cls_token": True})
-    for path in filter(lambda path: path.is_file(), folder.rglob("*")):
-        hub.files[f"/some/tiny/resolve/main/{path.relative_to(folder).as_posix()}"] = path.read_bytes()
+    upload(hub, folder)
     hub.files["/some/tiny/resolve/main/onnx/model.onnx"] = b"never fetched"
     assert load_embeddings("some/tiny") == load_layers("some/tiny") == load_embeddings(folder)
     assert len(hub.downloads) == len(set(hub.downloads)) and not any("onnx" in path for path in hub.downloads)
@@ -252,3 +252,161 @@ def test_files_that_do_not_fit_are_refused(save):
     shutil.rmtree(folder / "1_Pooling")
     with pytest.raises(InputError, match="pooling is not known"):
         load_layers(folder)
+
+
+def edit(file, **changes):
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+
+def rename_weights(folder, rename):
+    from safetensors.numpy import load_file, save_file
+
+    weights = {rename(name): array for name, array in load_file(folder / "model.safetensors").items()}
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+
+
+def refuse(hub, status, applies):
+    def send_response(handler, code):
+        BaseHTTPRequestHandler.send_response(handler, status if applies(handler.path) else code)
+
+    hub.RequestHandlerClass.send_response = send_response
+
+
+def upload(hub, folder):
+    for path in filter(lambda path: path.is_file(), folder.rglob("*")):
+        hub.files[f"/some/tiny/resolve/main/{path.relative_to(folder).as_posix()}"] = path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"auto_map": {"AutoModel": "own.Model"}}, "needs its own code"),
+        ({"quantization_config": {"quant_method": "bitsandbytes"}}, "quantised"),
+        ({"tokenizer_class": "BertJapaneseTokenizer"}, "runs only in transformers"),
+    ],
+)
+def test_a_model_that_would_be_misread_is_refused_by_name(save, config, message):
+    folder, _ = save("bert")
+    (folder / "tokenizer_config.json").unlink()
+    edit(folder / "config.json", **config)
+    with pytest.raises(InputError, match=message):
+        load_embeddings(folder)
+
+
+def test_no_weight_is_made_up_for_an_export(save):
+    folder, _ = save("albert", config={"embedding_size": 16})
+    rename_weights(folder, lambda name: name.replace("ffn_output", "gated"))
+    with pytest.raises(InputError, match=r"lack encoder\..*ffn_output"):
+        load_embeddings(folder)
+
+
+@pytest.mark.parametrize("prefix", ["model.", "bert."])
+def test_fine_tuning_starts_from_weights_under_any_prefix(save, prefix):
+    import torch
+
+    from vectorduel.selection.recipes.finetuning.network import SplitEncoder
+
+    folder, model = save("bert")
+    rename_weights(folder, lambda name: prefix + name)
+    encoder = SplitEncoder(folder, 1, torch.device("cpu"))
+    found = encoder.upper(encoder.lower([[0, WORDS.index("w1"), 2]])).detach()
+    assert least_cosine(found, [states(model, "w1")[-1].mean(0)]) > 0.999
+
+
+@pytest.mark.parametrize(
+    ("family", "config"),
+    [("t5", {"d_ff": 64, "d_kv": 8}), ("bert", {"position_embedding_type": "relative_key_query"})],
+)
+def test_a_t5_encoder_and_relative_positions_agree_with_transformers(save, family, config):
+    from transformers import AutoModelForTextEncoding
+
+    folder, model = save(family, AutoModelForTextEncoding, config=config)
+    assert_agrees(load_embeddings(folder), model)
+
+
+def test_a_classifier_with_its_own_export_is_read_from_its_weights(save, hub):
+    from onnx import TensorProto, helper, save_model
+
+    folder, model = save("albert", config={"embedding_size": 16})
+    ends = [
+        [helper.make_tensor_value_info(name, TensorProto.INT64, None)] for name in ("input_ids", "logits")
+    ]
+    graph = helper.make_graph([helper.make_node("Identity", ["input_ids"], ["logits"])], "head", *ends)
+    save_model(helper.make_model(graph), folder / "model.onnx")
+    upload(hub, folder)
+    assert_agrees(load_embeddings("some/tiny"), model)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_rarer_settings_and_the_old_layout_agree_with_sentence_transformers(save, hub):
+    peer = pytest.importorskip("sentence_transformers")
+    folder, _ = save("roberta")
+    inner = [path.name for path in folder.iterdir()]
+    add_sentence_settings(folder, {"pooling_mode_mean_tokens": True})
+    edit(folder / "config_sentence_transformers.json", truncate_dim=5)
+    edit(folder / "tokenizer_config.json", truncation_side="left")
+    (folder / "0_Transformer").mkdir()
+    for name in inner:
+        (folder / name).rename(folder / "0_Transformer" / name)
+    (folder / "sentence_bert_config.json").rename(folder / "0_Transformer/sentence_roberta_config.json")
+    (folder / "modules.json").write_text(
+        (folder / "modules.json").read_text().replace('""', '"0_Transformer"')
+    )
+    upload(hub, folder)
+    encoder = load_embeddings("some/tiny(precision=float32)")
+    expected = peer.SentenceTransformer(str(folder), device="cpu").encode(TEXTS)
+    assert expected.shape[1] == encoder.sentence_dim == 5
+    np.testing.assert_allclose(encoder.pool(TEXTS)[:, :5], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_the_tokenizers_config_overrules_its_normaliser(save, lowercase):
+    from transformers import AutoTokenizer, BertTokenizerFast
+
+    folder, _ = save("bert")
+    (folder / "vocab.txt").write_text("\n".join(["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]", *WORDS[5:]]))
+    BertTokenizerFast(folder / "vocab.txt", do_lower_case=not lowercase).save_pretrained(folder)
+    edit(folder / "tokenizer_config.json", do_lower_case=lowercase)
+    expected = AutoTokenizer.from_pretrained(folder).tokenize("W1 w2")
+    assert expected == ["w1" if lowercase else "[UNK]", "w2"]
+    assert load_embeddings(folder).encode(["W1 w2"]).tokens.lists()[0][1:-1] == expected
+
+
+@pytest.mark.parametrize("refused", ["", "/api/"])
+def test_a_cache_that_never_asked_for_the_pooling_is_not_used_offline(save, hub, monkeypatch, refused):
+    from huggingface_hub import snapshot_download
+
+    folder, _ = save("bert")
+    plain = [path.name for path in folder.iterdir()]
+    add_sentence_settings(folder, {"pooling_mode_cls_token": True})
+    upload(hub, folder)
+    snapshot_download("some/tiny", allow_patterns=plain)  # What transformers would fetch.
+    # With "/api/", the listing still works, and the limit is reached at the next request.
+    refuse(hub, 429, lambda path: refused in path and not (refused and "blobs" in path))
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    with pytest.raises(errors.Unavailable, match="Could not get some/tiny"):
+        load_embeddings("some/tiny")
+    refuse(hub, 429, lambda path: False)
+    assert load_embeddings("some/tiny").sentence_dim == 8
+
+
+def test_a_gated_model_names_the_token_and_the_terms(hub):
+    hub.files["/some/tiny/resolve/main/config.json"] = b"{}"
+    refuse(hub, 403, lambda path: "/api/" not in path)
+    with pytest.raises(errors.Unavailable, match=r"HTTP 403.*terms.*HF_TOKEN"):
+        load_embeddings("some/tiny")
+
+
+@pytest.mark.filterwarnings("ignore:Some texts have more than")
+def test_a_prompt_and_a_length_of_your_own(save):
+    from vectorduel import make_vectorizer
+
+    folder, model = save("bert")
+    found = make_vectorizer(f'mean:{folder}(prompt="ask : ", max_tokens=9,precision=float32)').fit_transform(
+        TEXTS
+    )
+    expected = [states(model, "ask: " + " ".join(text.split()[:5]))[-1].mean(0) for text in TEXTS]
+    assert least_cosine(found, expected) > 0.9999
+    for settings, message in [("promt=a", "Did you mean 'prompt'"), ("max_tokens=0", "from 8 to 1,024")]:
+        with pytest.raises(InputError, match=message):
+            load_embeddings(f"{folder}({settings})")

@@ -1,7 +1,7 @@
 """A transformer's files as Hugging Face and sentence-transformers save them, and the settings in them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,6 +31,7 @@ _MODE_FLAGS = {
     "weightedmean": "weightedmean_tokens",
     "lasttoken": "lasttoken",
 }
+_FAMILIES_IN_FILE_NAMES = ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
 _RESERVE_TWO_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
 
 
@@ -49,8 +50,8 @@ class Checkpoint:
     def read(cls, folder: Path) -> Self:
         modules = read_json(folder / "modules.json")
         if not modules:
-            positions = read_json(folder / "config.json").get("max_position_embeddings", 512)
-            return cls(folder, Tokenization(window=min(WIDEST_WINDOW, positions - 2)))
+            # Two positions are spared, as some families that are not known here reserve them.
+            return cls(folder, Tokenization(window=min(WIDEST_WINDOW, _positions(folder) - 2)))
         try:
             kinds = [module["type"].rpartition(".")[2] for module in modules]
             places = [folder / module["path"] for module in modules]
@@ -66,7 +67,25 @@ class Checkpoint:
         later = list(zip(kinds[2:], places[2:], strict=True))
         steps = tuple(_activation(place) if kind == "Dense" else NORMALIZE for kind, place in later)
         dense = tuple(_dense_weights(place) for kind, place in later if kind == "Dense")
-        return cls(places[0], _tokenization(folder, places[0]), _pooling(places[1], steps), dense, True)
+        shared = read_json(folder / "config_sentence_transformers.json")
+        pooling = replace(_pooling(places[1], steps), truncate_dim=shared.get("truncate_dim"))
+        return cls(places[0], _tokenization(shared, places[0]), pooling, dense, True)
+
+    def with_settings(self, prompt: str | None = None, max_tokens: int | None = None) -> Self:
+        """Put a user's settings in place of the model's. More tokens than it has positions go in windows."""
+        tokenization = self.tokenization if prompt is None else replace(self.tokenization, prompt=prompt)
+        if max_tokens and max_tokens <= _positions(self.folder):
+            tokenization = replace(tokenization, window=max_tokens, limit=None)
+        elif max_tokens:
+            tokenization = replace(tokenization, limit=max_tokens)
+        return replace(self, tokenization=tokenization)
+
+    @property
+    def tokenizer_class(self) -> str:
+        """The kind of tokenizer that transformers would load, in lower case, such as ``bert``."""
+        stated = read_json(self.folder / "tokenizer_config.json").get("tokenizer_class")
+        name = stated or self.config.get("tokenizer_class") or self.config.get("model_type", "")
+        return name.lower().removesuffix("fast").removesuffix("tokenizer")
 
     @property
     def config(self) -> dict[str, Any]:
@@ -84,6 +103,17 @@ class Checkpoint:
         return [self.folder / name for name in shards(found)] if found.suffix == ".json" else [found]
 
 
+def check_weights_are_usable(config: dict[str, Any], model: object) -> None:
+    """Refuse a model whose weights would load without an error, and give wrong vectors."""
+    if "AutoModel" in (config.get("auto_map") or {}):
+        cause = "needs its own code (auto_map in config.json), which vectorduel never runs"
+    elif config.get("quantization_config"):
+        cause = "has quantised weights (quantization_config in config.json), which vectorduel cannot read"
+    else:
+        return
+    raise InputError(f"{model} {cause}. Give another model, or with mean an ONNX export of this one.")
+
+
 def shards(index: Path) -> list[str]:
     return sorted(set(read_json(index).get("weight_map", {}).values()))
 
@@ -96,21 +126,26 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is not JSON: {error}.") from error
 
 
-def _tokenization(folder: Path, transformer: Path) -> Tokenization:
-    """Read the prompt and the limits. As in sentence-transformers, a text is cut at the maximum length."""
+def _positions(transformer: Path) -> int:
+    """The most tokens that the model can see at once. With relative positions, it may state no limit."""
     config = read_json(transformer / "config.json")
-    own = read_json(transformer / "sentence_bert_config.json")
     reserved = 2 if config.get("model_type") in _RESERVE_TWO_POSITIONS else 0
-    positions = config.get("max_position_embeddings", TOKEN_LIMIT) - reserved
-    stated = own.get("max_seq_length") or read_json(transformer / "tokenizer_config.json").get(
-        "model_max_length"
-    )
-    shared = read_json(folder / "config_sentence_transformers.json")
+    stated = config.get("max_position_embeddings") or -1
+    return min(stated - reserved, TOKEN_LIMIT) if stated > 0 else TOKEN_LIMIT
+
+
+def _tokenization(shared: dict[str, Any], transformer: Path) -> Tokenization:
+    """Read the prompt and the limits. As in sentence-transformers, a text is cut at the maximum length."""
+    files = (transformer / f"sentence_{family}_config.json" for family in _FAMILIES_IN_FILE_NAMES)
+    own = next(filter(None, map(read_json, files)), {})
+    tokenizer = read_json(transformer / "tokenizer_config.json")
+    stated = own.get("max_seq_length") or tokenizer.get("model_max_length") or TOKEN_LIMIT
     return Tokenization(
-        window=int(min(stated or positions, positions, TOKEN_LIMIT)),
+        window=int(min(stated, _positions(transformer))),
         limit=None,
         prompt=(shared.get("prompts") or {}).get(shared.get("default_prompt_name")) or "",
         lowercase=bool(own.get("do_lower_case")),
+        keeps_end=tokenizer.get("truncation_side") == "left",
     )
 
 

@@ -20,6 +20,7 @@ from vectorduel.features.embeddings.checkpoints import (
     SAFETENSORS,
     TOKENIZERS,
     Checkpoint,
+    check_weights_are_usable,
     read_json,
 )
 from vectorduel.features.embeddings.families import Tensors, Weights, is_supported
@@ -30,6 +31,13 @@ from vectorduel.features.embeddings.windows import Splitter
 from vectorduel.utils.errors import InputError, unknown
 
 PRECISIONS = ("int8", "float32")
+_PYTHON_TOKENIZERS = ("bertjapanese", "bertweet", "phobert")
+"""Those that split words in Python first, whatever ``tokenizer.json`` says."""
+_NORMALIZER_KEYS = {
+    "do_lower_case": "lowercase",
+    "strip_accents": "strip_accents",
+    "tokenize_chinese_chars": "handle_chinese_chars",
+}
 
 
 class _Converter(NamedTuple):
@@ -52,6 +60,8 @@ def transformer_from_checkpoint(
     """
     if precision not in (None, *PRECISIONS):
         raise unknown("precision", str(precision), PRECISIONS)
+    if checkpoint.tokenizer_class in _PYTHON_TOKENIZERS:
+        raise exports.needs_python_tokenizer(checkpoint.folder, checkpoint.tokenizer_class)
     if can_be_built(checkpoint):
         return _convert(checkpoint, _built(checkpoint, precision or "int8"), into)
     graph = checkpoint.first(GRAPHS) if checkpoint.first(("tokenizer.json",)) else None
@@ -63,13 +73,14 @@ def transformer_from_checkpoint(
         )
     if precision == "int8":
         raise InputError(f"The model in {checkpoint.folder} is of no family that runs in int8 here.")
-    if graph and not layers:
+    if graph and not layers and not (has_weights and exports.is_classifier(graph)):
         return _convert(checkpoint, _copied(checkpoint, graph), into)
     if not has_weights:
         raise InputError(
             f"{checkpoint.folder} has only an ONNX export, which gives no layer but the last. "
             "Use it with mean, or give the model's safetensors weights."
         )
+    check_weights_are_usable(checkpoint.config, checkpoint.folder)
     return _convert(checkpoint, _exported(checkpoint), into)
 
 
@@ -82,10 +93,8 @@ def can_be_built(checkpoint: Checkpoint) -> bool:
 
 def _has_plain_word_pieces(checkpoint: Checkpoint) -> bool:
     """Whether ``vocab.txt`` is enough to make the tokenizer."""
-    stated = read_json(checkpoint.folder / "tokenizer_config.json").get("tokenizer_class")
-    kind = (stated or checkpoint.config.get("model_type", "")).lower().removesuffix("fast")
     added = read_json(checkpoint.folder / "added_tokens.json")
-    return kind.removesuffix("tokenizer") in ("bert", "distilbert") and not added
+    return checkpoint.tokenizer_class in ("bert", "distilbert") and not added
 
 
 def _built(checkpoint: Checkpoint, precision: str) -> _Converter:
@@ -102,21 +111,28 @@ def _built(checkpoint: Checkpoint, precision: str) -> _Converter:
 
 
 def _write_tokenizer(checkpoint: Checkpoint, target: Path) -> None:
-    if ready := checkpoint.first(("tokenizer.json",)):
-        shutil.copyfile(ready, target)
-        return
-    config = read_json(checkpoint.folder / "tokenizer_config.json")
+    """Write ``tokenizer.json``. As in transformers, ``tokenizer_config.json`` overrules BERT's normaliser."""
+    described = read_json(checkpoint.folder / "tokenizer.json") or _word_pieces(checkpoint)
+    normalizer = described.get("normalizer") or {}
+    if normalizer.get("type") == "BertNormalizer" and checkpoint.tokenizer_class != "pretrained":
+        config = read_json(checkpoint.folder / "tokenizer_config.json")
+        normalizer.update({ours: config[key] for key, ours in _NORMALIZER_KEYS.items() if key in config})
+    target.write_text(json.dumps(described, ensure_ascii=False, separators=(",", ":")), "utf-8")
+
+
+def _word_pieces(checkpoint: Checkpoint) -> dict[str, Any]:
+    """Describe BERT's tokenizer for a model that has only ``vocab.txt``."""
     pieces = (checkpoint.folder / "vocab.txt").read_text("utf-8").removesuffix("\n").split("\n")
     ids = {piece: number for number, piece in enumerate(pieces)}
-    described = {
+    return {
         "version": "1.0",
         "added_tokens": [],
         "normalizer": {
             "type": "BertNormalizer",
             "clean_text": True,
-            "handle_chinese_chars": config.get("tokenize_chinese_chars", True),
-            "strip_accents": config.get("strip_accents"),
-            "lowercase": config.get("do_lower_case", True),
+            "handle_chinese_chars": True,
+            "strip_accents": None,
+            "lowercase": True,
         },
         "pre_tokenizer": {"type": "BertPreTokenizer"},
         "post_processor": {
@@ -132,7 +148,6 @@ def _write_tokenizer(checkpoint: Checkpoint, target: Path) -> None:
             "max_input_chars_per_word": 100,
         },
     }
-    target.write_text(json.dumps(described))
 
 
 def _copied(checkpoint: Checkpoint, graph: Path) -> _Converter:
@@ -140,7 +155,7 @@ def _copied(checkpoint: Checkpoint, graph: Path) -> _Converter:
     for path in files.values():
         if not path.is_file():
             raise InputError(f"{graph} keeps weights in {path}, which is missing.")
-    for name in ("tokenizer.json", "config.json"):
+    for name in ("tokenizer.json", "tokenizer_config.json", "config.json"):
         if (checkpoint.folder / name).is_file():
             files[name] = checkpoint.folder / name
 
@@ -148,6 +163,7 @@ def _copied(checkpoint: Checkpoint, graph: Path) -> _Converter:
         for name, path in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, folder / name)
+        _write_tokenizer(checkpoint, folder / "tokenizer.json")
         return []
 
     return _Converter(files, write)
@@ -162,14 +178,14 @@ def _exported(checkpoint: Checkpoint) -> _Converter:
             raise ValueError("its export does not give PyTorch's numbers.")
         return layers
 
-    return _Converter(_sources(checkpoint), write, ("exported",))
+    return _Converter(_sources(checkpoint), write, ("exported", 2))
 
 
 def _sources(checkpoint: Checkpoint) -> dict[str, Path]:
     """The files that decide what is built. The older files of a tokenizer count only without the newer."""
-    names = ["config.json", "tokenizer.json"]
+    names = ["config.json", "tokenizer.json", "tokenizer_config.json"]
     if not checkpoint.first(("tokenizer.json",)):
-        names += [*TOKENIZERS, "merges.txt", "tokenizer_config.json", "added_tokens.json"]
+        names += [*TOKENIZERS, "merges.txt", "added_tokens.json"]
     paths = [checkpoint.folder / name for name in names if (checkpoint.folder / name).is_file()]
     return {path.name: path for path in (*paths, *checkpoint.weight_files())}
 

@@ -60,6 +60,7 @@ def is_supported(config: Mapping[str, Any]) -> bool:
         and _activation(config) in _ACTIVATIONS
         and config.get("position_embedding_type", "absolute") == "absolute"
         and not config.get("is_decoder")
+        and not config.get("quantization_config")
         and not config.get("auto_map")  # Such a model brings its own code.
     )
 
@@ -94,7 +95,10 @@ class Tensors:
             raise InputError(
                 f"The weights in {self.place} lack {name}, so they do not fit their config.json."
             )
-        return self.files[name].get_tensor(name).astype(np.float32, copy=False)
+        tensor = self.files[name].get_tensor(name)
+        if tensor.dtype.kind in "iu":
+            raise InputError(f"The weights in {self.place} are quantised. Give the model that they are from.")
+        return tensor.astype(np.float32, copy=False)
 
 
 class Weights:
@@ -108,27 +112,27 @@ class Weights:
         self.activation = _ACTIVATIONS[_activation(config)]
         self.first_position = config.get("pad_token_id", 1) + 1 if self.family.positions_follow_padding else 0
         self._tensors = Tensors(files)
-        self._prefix = next((n.removesuffix(_WORDS) for n in self._tensors.files if n.endswith(_WORDS)), "")
+        self.prefix = next((n.removesuffix(_WORDS) for n in self._tensors.files if n.endswith(_WORDS)), "")
 
     def words(self) -> np.ndarray:
-        return self._tensors[self._prefix + _WORDS]
+        return self._tensors[self.prefix + _WORDS]
 
     def positions(self, window: int) -> np.ndarray:
         """What is added to the word at each position, with the vector of the first token type."""
-        table = self._tensors[f"{self._prefix}embeddings.position_embeddings.weight"]
+        table = self._tensors[f"{self.prefix}embeddings.position_embeddings.weight"]
         table = table[self.first_position : self.first_position + window]
-        types = f"{self._prefix}embeddings.token_type_embeddings.weight"
+        types = f"{self.prefix}embeddings.token_type_embeddings.weight"
         return table + self._tensors[types][0] if types in self._tensors else table
 
     def pair(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The weight and bias of a linear layer or a layer norm. Old files call the latter gamma and beta."""
-        name = self._prefix + name
+        name = self.prefix + name
         weight, bias = ("gamma", "beta") if f"{name}.gamma" in self._tensors else ("weight", "bias")
         return self._tensors[f"{name}.{weight}"], self._tensors[f"{name}.{bias}"]
 
     def distance_bias(self, window: int) -> np.ndarray | None:
         """MPNet's addition to attention, as (head, distance), from ``1 - window`` upwards."""
-        name = f"{self._prefix}encoder.relative_attention_bias.weight"
+        name = f"{self.prefix}encoder.relative_attention_bias.weight"
         if name not in self._tensors:
             return None
         return self._tensors[name][[_bucket(distance) for distance in range(1 - window, window)]].T

@@ -4,8 +4,10 @@ import glob
 import math
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from fnmatch import fnmatch
+from pathlib import Path
 
 from vectorduel.features.embeddings import exports
 from vectorduel.features.embeddings.checkpoints import (
@@ -14,6 +16,7 @@ from vectorduel.features.embeddings.checkpoints import (
     SAFETENSORS,
     TOKENIZERS,
     WEIGHTS,
+    check_weights_are_usable,
     read_json,
     shards,
 )
@@ -25,7 +28,7 @@ from vectorduel.utils.errors import InputError, Unavailable
 _READY_TO_RUN = (*GRAPHS, SAFETENSORS_FILES[0])
 _SETTINGS = (
     *("*config.json", "config_sentence_transformers.json", "modules.json"),
-    *("merges.txt", "added_tokens.json", "special_tokens_map.json"),
+    *("*merges.txt", "*added_tokens.json", "*special_tokens_map.json"),
 )
 _SECONDS_BETWEEN_TRIES = 60
 
@@ -47,7 +50,8 @@ def hub_folder(name: str, revision: str | None = None, *, weights: bool = False)
 
     def is_whole(folder: str) -> bool:
         """Whether a download has ended. The tokenizer is fetched last."""
-        return all(any(Path(folder, file).is_file() for file in files) for files in (kinds, TOKENIZERS))
+        inner = _transformer_folder(Path(folder))
+        return all(any((inner / file).is_file() for file in files) for files in (kinds, TOKENIZERS))
 
     quiet = are_progress_bars_disabled()
     try:
@@ -59,15 +63,39 @@ def hub_folder(name: str, revision: str | None = None, *, weights: bool = False)
         raise
     except Exception as error:  # The hub's own errors, and those of whichever HTTP client it uses.
         with suppress(OSError):
-            if is_whole(cached := snapshot_download(name, revision=revision, local_files_only=True)):
+            cached = snapshot_download(name, revision=revision, local_files_only=True)
+            if is_whole(cached) and _knows_its_modules(name, revision):
                 return Path(cached)
-        raise Unavailable(
-            f"Could not get {name} from the Hugging Face hub ({type(error).__name__}). Check the name and "
-            "the connection, or download the model elsewhere and give its folder."
-        ) from error
+        raise _failure(name, error) from error
     finally:
         if not quiet:
             enable_progress_bars()
+
+
+def _knows_its_modules(name: str, revision: str | None) -> bool:
+    """Whether the cache has ``modules.json``, or knows that there is none. transformers never asks for it."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return try_to_load_from_cache(name, "modules.json", revision=revision) is not None
+
+
+def _failure(name: str, error: BaseException) -> Unavailable:
+    cause: BaseException | None = error
+    while cause and not hasattr(getattr(cause, "response", None), "status_code"):
+        cause = cause.__cause__
+    status = cause and vars(cause)["response"].status_code
+    fix = "Check the name and the connection, or download the model elsewhere and give its folder."
+    if status in (401, 403):
+        fix = (
+            "Check the name. If the model is gated or private, accept its terms on its page and set HF_TOKEN."
+        )
+    why = f"HTTP {status}" if status else type(error).__name__
+    return Unavailable(f"Could not get {name} from the Hugging Face hub ({why}). {fix}")
+
+
+def _transformer_folder(folder: Path) -> Path:
+    """Older sentence-transformers models keep the transformer in a sub-folder."""
+    return folder / next((module["path"] for module in read_json(folder / "modules.json")), "")
 
 
 def _download(name: str, revision: str | None, weights: bool) -> Path:
@@ -77,32 +105,51 @@ def _download(name: str, revision: str | None, weights: bool) -> Path:
     sizes = _file_sizes(name, revision)
     folder = Path(snapshot_download(name, revision=revision, allow_patterns=list(_SETTINGS)))
 
-    def fetch(*files: str, large: bool = True) -> None:
-        if missing := [file for file in files if not (folder / file).is_file()]:
+    def fetch(*paths: Path, large: bool = True) -> None:
+        if missing := [path.relative_to(folder).as_posix() for path in paths if not path.is_file()]:
             if large:
                 total = sum(sizes.get(file, 0) for file in missing)
                 announce(f"Downloading {name} ({total / 1e6:,.0f} MB) from Hugging Face. This happens once.")
             snapshot_download(name, revision=folder.name, allow_patterns=list(map(glob.escape, missing)))
+        if not all(map(Path.is_file, paths)):  # When it is refused, the client returns what it has cached.
+            raise ConnectionError
 
-    config = read_json(folder / "config.json")
+    settings = [file for file in sizes if any(fnmatch(file, pattern) for pattern in _SETTINGS)]
+    fetch(*(folder / file for file in settings), large=False)
+    if "modules.json" not in sizes:  # This is how the client's cache notes a file that does not exist.
+        absent = folder.parents[1] / ".no_exist" / folder.name / "modules.json"
+        absent.parent.mkdir(parents=True, exist_ok=True)
+        absent.touch()
+    inner = _transformer_folder(folder)
+    config = read_json(inner / "config.json")
+
+    def first(files: Iterable[str]) -> str | None:
+        return next((file for file in files if (inner / file).relative_to(folder).as_posix() in sizes), None)
+
+    def fetch_weights(file: str) -> None:
+        is_index = file.endswith(".json")
+        fetch(inner / file, large=not is_index)
+        if is_index:
+            fetch(*(inner / shard for shard in shards(inner / file)))
+
     preferred = (*(SAFETENSORS if is_supported(config) else ()), *(() if weights else _READY_TO_RUN))
-    main = next((file for file in (*preferred, *WEIGHTS) if file in sizes), None)
-    tokenizer = next((file for file in TOKENIZERS if file in sizes), None)
+    main, tokenizer = first((*preferred, *WEIGHTS)), first(TOKENIZERS)
     if not (main and tokenizer):
         wanted = SAFETENSORS[0] if weights else f"{SAFETENSORS[0]} or {GRAPHS[0]}"
         raise Unavailable(f"The Hugging Face hub has no {name} with tokenizer.json and {wanted}. {EXPORT}")
     if main not in preferred:
+        check_weights_are_usable(config, name)
         exports.require_transformers(name, config.get("model_type"))
 
-    fetch(main, large=not main.endswith(".json"))
-    if main.endswith(".json"):
-        fetch(*shards(folder / main))
-    elif main in GRAPHS:
-        fetch(*(str(PurePosixPath(main).parent / file) for file in exports.data_files(folder / main)))
+    fetch_weights(main)
+    if main in GRAPHS:
+        fetch(*((inner / main).parent / file for file in exports.data_files(inner / main)))
+        if (original := first(WEIGHTS)) and exports.is_classifier(inner / main):
+            fetch_weights(original)
     for module in read_json(folder / "modules.json"):
-        if module["path"] and (dense := f"{module['path']}/{SAFETENSORS[0]}") in sizes:
-            fetch(dense, large=False)
-    fetch(tokenizer, large=False)
+        if folder / module["path"] != inner and (dense := f"{module['path']}/{SAFETENSORS[0]}") in sizes:
+            fetch(folder / dense, large=False)
+    fetch(inner / tokenizer, large=False)
     return folder
 
 

@@ -35,6 +35,8 @@ class Pooling:
     include_prompt: bool = True
     steps: tuple[str, ...] = ()
     """What follows the pooling: ``NORMALIZE``, or a dense layer, named by its activation."""
+    truncate_dim: int | None = None
+    """How many of the first dimensions are kept after the steps."""
 
     @classmethod
     def of(cls, manifest: Mapping[str, Any]) -> Self:
@@ -53,4 +55,4 @@ class Pooling:
                 vector = vector / max(float(np.linalg.norm(vector)), 1e-12)
             else:
                 vector = ACTIVATIONS[step](dense[f"{number}.weight"] @ vector + dense[f"{number}.bias"])
-        return vector
+        return vector[: self.truncate_dim]

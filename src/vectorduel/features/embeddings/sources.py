@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -27,8 +27,9 @@ from vectorduel.features.embeddings.vector_files import (
     vectors_from_spacy,
     vectors_from_url,
 )
+from vectorduel.features.embeddings.windows import TOKEN_LIMIT
 from vectorduel.utils.credentials import without_secrets
-from vectorduel.utils.errors import InputError
+from vectorduel.utils.errors import InputError, unknown
 from vectorduel.utils.files import home
 
 
@@ -41,6 +42,41 @@ class NamedModel:
     revision: str | None = None
     tokenization: Mapping[str, Any] = field(default_factory=dict)
     """The settings of ``Tokenization`` that replace those in a transformer's files."""
+
+
+@dataclass(frozen=True)
+class EncoderSettings:
+    """What may follow a transformer's name, as in ``e5-small(prompt="passage: ",max_tokens=128)``."""
+
+    precision: str | None = None
+    prompt: str | None = None
+    max_tokens: int | None = None
+
+    @classmethod
+    def split(cls, name: str) -> tuple[str, "EncoderSettings"]:
+        """Split a name into its source and its settings."""
+        source, listed = _WITH_SETTINGS.fullmatch(name).groups("")  # type: ignore[union-attr]
+        if os.path.exists(name):
+            return name, cls()
+        if _SETTING.sub("", listed).strip():
+            raise InputError(f'Cannot read the settings of {source}. Write: {source}(prompt="a, b: ")')
+        given: dict[str, Any] = {key: "".join(value) for key, *value in _SETTING.findall(listed)}
+        known = [setting.name for setting in fields(cls)]
+        for key in given.keys() - known:
+            raise unknown("setting of an encoder", key, known)
+        if "precision" in given:
+            given["precision"] = given["precision"].strip()
+        if (most := given.get("max_tokens")) is not None:
+            if not (most.strip().isdecimal() and 8 <= int(most) <= TOKEN_LIMIT):
+                raise InputError(
+                    f"max_tokens must be a whole number from 8 to {TOKEN_LIMIT:,}, not {most!r}."
+                )
+            given["max_tokens"] = int(most)
+        return source, cls(**given)
+
+    def convert(self, checkpoint: Checkpoint, layers: bool = False) -> Transformer:
+        checkpoint = checkpoint.with_settings(self.prompt, self.max_tokens)
+        return transformer_from_checkpoint(checkpoint, self.precision, layers=layers)
 
 
 TRAINERS: dict[str, type[Trainer]] = {"word2vec": Word2Vec, "glove": GloVe, "fasttext": FastText}
@@ -104,7 +140,8 @@ PRETRAINED = {
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _FILE_ENDINGS = (".txt", ".vec", ".bin", ".gz", ".zip", ".hdf5", ".pt", ".onnx", ".kv", ".model")
-_PRECISION = re.compile(r"(.*?)(?:\(\s*precision\s*=\s*(\w*)\s*\))?", re.DOTALL)
+_WITH_SETTINGS = re.compile(r"(.*?)(?:\((\s*\w+\s*=.*)\))?", re.DOTALL)
+_SETTING = re.compile(r"""\s*(\w+)\s*=\s*(?:"([^"]*)"\s*|'([^']*)'\s*|([^,]*))(?:,|$)""")
 
 _loaded: dict[tuple[Any, ...], Pretrained] = {}
 _locks: dict[str, threading.Lock] = {}
@@ -134,8 +171,15 @@ def load_layers(source: EmbeddingsSource) -> Transformer:
     raise _no_weights(f"{source!r:.60}")
 
 
-def load_checkpoint(source: str) -> Checkpoint:
+def load_checkpoint(name: str) -> Checkpoint:
     """The weights and settings of a named transformer, a folder, or OWNER/NAME on the hub."""
+    source, settings = EncoderSettings.split(name)
+    if settings.precision:
+        raise InputError(f"This method takes no precision. Write {source} without it.")
+    return _checkpoint(source).with_settings(settings.prompt, settings.max_tokens)
+
+
+def _checkpoint(source: str) -> Checkpoint:
     if source in ENCODERS:
         return _named_checkpoint(ENCODERS[source])
     if (
@@ -157,15 +201,17 @@ def _no_weights(source: str) -> InputError:
     )
 
 
-def _memoised(name: str, load: Callable[[str, str | None], Pretrained]) -> Any:
-    source, precision = _PRECISION.fullmatch(name).groups()  # type: ignore[union-attr]
+def _memoised(name: str, load: Callable[[str, EncoderSettings], Pretrained]) -> Any:
+    source, settings = EncoderSettings.split(name)
     try:
         key = name, load, home(), () if source in PRETRAINED else _stamp(source)
         with _locks.setdefault(source, threading.Lock()):
             if key not in _loaded or not _loaded[key].folder.is_dir():
-                _loaded[key] = load(source, precision)
+                _loaded[key] = load(source, settings)
     except OSError as error:
         raise InputError(f"Cannot load the embeddings {without_secrets(name)}: {error}.") from error
+    if settings != EncoderSettings() and not isinstance(_loaded[key], Transformer):
+        raise InputError(f"{without_secrets(source)} is no transformer, so it takes no settings.")
     return _loaded[key]
 
 
@@ -190,14 +236,14 @@ def _local(source: str) -> tuple[Path | None, str]:
     return None, ""
 
 
-def _load_layers(source: str, precision: str | None) -> Transformer:
-    return transformer_from_checkpoint(load_checkpoint(source), precision, layers=True)
+def _load_layers(source: str, settings: EncoderSettings) -> Transformer:
+    return settings.convert(_checkpoint(source), layers=True)
 
 
-def _load(source: str, precision: str | None) -> Pretrained:
+def _load(source: str, settings: EncoderSettings) -> Pretrained:
     if source in ENCODERS:
-        entry = ENCODERS[source] if precision == "int8" else PRETRAINED[source]
-        return transformer_from_checkpoint(_named_checkpoint(entry), precision)
+        entry = ENCODERS[source] if settings.precision == "int8" else PRETRAINED[source]
+        return settings.convert(_named_checkpoint(entry))
     named = source in PRETRAINED
     source = PRETRAINED[source].source if named else source
     scheme, _, rest = source.partition(":")
@@ -217,7 +263,7 @@ def _load(source: str, precision: str | None) -> Pretrained:
         if len(weights) > 1:
             raise InputError(f"{path} holds several ELMo models. Give the path of one, such as {weights[0]}.")
         return elmo_from_weights(weights[0])
-    return transformer_from_checkpoint(Checkpoint.read(path), precision)
+    return settings.convert(Checkpoint.read(path))
 
 
 def _named_checkpoint(named: NamedModel) -> Checkpoint:

@@ -36,6 +36,8 @@ class Tokenization:
     """The most tokens of a text that are read. ``None`` means as many as fit one window."""
     prompt: str = ""
     lowercase: bool = False
+    keeps_end: bool = False
+    """Whether a long text loses its start, and with it the prompt, in place of its end."""
 
     @classmethod
     def of(cls, manifest: Mapping[str, Any]) -> Self:
@@ -66,11 +68,14 @@ class Splitter:
         limit = self.tokenization.limit or self.width
         by_text, lengths = [], []
         for text in texts:
-            head = text.strip()[: _CHARACTERS_A_TOKEN * limit]
+            text, most = text.strip(), _CHARACTERS_A_TOKEN * limit
+            read = text[-most:] if self.tokenization.keeps_end else text[:most]
             # The two are split together, as a piece may begin with the space that ends the prompt.
-            pieces = self._pieces(self.tokenization.prompt + head)
+            pieces = self._pieces(self.tokenization.prompt + read)
+            lengths.append(len(pieces) - self.prompt_length if len(text) <= most else limit + 1)
+            if self.tokenization.keeps_end:
+                pieces = pieces[-self.prompt_length - limit :]
             prompt, own = pieces[: self.prompt_length], pieces[self.prompt_length :]
-            lengths.append(len(own) if len(head) == len(text.strip()) else limit + 1)
             by_text.append(
                 [self.before + prompt + part + self.after for part in windows(own[:limit], self.width)]
             )
@@ -86,8 +91,8 @@ class Splitter:
 def warn_if_cut(lengths: Sequence[int], limit: int = TOKEN_LIMIT) -> None:
     if max(lengths, default=0) > limit:
         warnings.warn(  # It names no count, so that it is shown once, however the texts are batched.
-            f"Some texts have more than {limit:,} tokens, and an encoder reads only the first "
-            f"{limit:,}. Other methods, such as tfidf, read the whole text.",
+            f"Some texts have more than {limit:,} tokens, and an encoder reads only "
+            "that many. Other methods, such as tfidf, read the whole text.",
             stacklevel=2,
         )
 

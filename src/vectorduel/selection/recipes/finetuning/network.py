@@ -2,6 +2,7 @@
 
 import copy
 import math
+import re
 import threading
 from collections.abc import Sequence
 from operator import attrgetter
@@ -13,12 +14,15 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModel
 
+from vectorduel.features.embeddings.checkpoints import Checkpoint
+from vectorduel.features.embeddings.exports import load_encoder
+from vectorduel.features.embeddings.families import Weights
 from vectorduel.features.methods.layers_fitted import LEAST_SCALE
 from vectorduel.selection.recipes.finetuning.settings import Examples
 
 _SMOOTHING = 0.1  # Without it, the head fits a few examples at once, and leaves the encoder nothing to learn.
+_USUAL_PREFIXES = ("", "bert.", "distilbert.", "mpnet.", "roberta.")  # transformers removes these itself.
 _loading = threading.Lock()  # While it loads a model, transformers patches parts of PyTorch for all threads.
 
 
@@ -47,8 +51,13 @@ class SplitEncoder:
 
     def __init__(self, folder: Path, pooled: int, device: torch.device) -> None:
         """``pooled`` is how many of the top layers ``upper`` gives."""
+        checkpoint = Checkpoint.read(folder)
+        prefix = Weights(checkpoint.config, checkpoint.weight_files()).prefix
+        renaming = None if prefix in _USUAL_PREFIXES else {f"^{re.escape(prefix)}": ""}
         with _loading:
-            self._whole = AutoModel.from_pretrained(folder, dtype=torch.float32, use_safetensors=True)
+            self._whole = load_encoder(
+                folder, dtype=torch.float32, use_safetensors=True, key_mapping=renaming
+            )
         self._whole.eval().requires_grad_(False).to(device)
         self._whole.pooler = None
         self.device, self._bfloat16, self._pooled = device, has_bfloat16(device), pooled
