@@ -42,6 +42,8 @@ def hide(url: str) -> str:
     """Return ``url`` without its secrets, which stay in this process's memory for ``reveal``."""
     if (public := without_secrets(url)) != url:
         _full_urls[public] = url
+        if scheme := re.search(r"\w+://", url):  # It may follow a prefix, as in a recipe's argument.
+            _full_urls[public[scheme.start() :]] = url[scheme.start() :]
     return public
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from vectorduel import InputError, make_vectorizer
-from vectorduel.features.methods.names import Term, join_candidate, split_candidate, split_names
+from vectorduel.features.methods.names import Term, hide_secrets, join_candidate, split_candidate, split_names
 from vectorduel.features.methods.registry import METHODS
 
 
@@ -61,3 +61,15 @@ def test_settings_override_a_methods_defaults():
 def test_a_bad_candidate_is_refused_before_any_text_is_read(candidate, message):
     with pytest.raises(InputError, match=message):
         make_vectorizer(candidate)
+
+
+def test_urls_lose_their_secrets_and_keep_their_differences():
+    from vectorduel.utils.credentials import reveal
+
+    first, second = (hide_secrets(f"outer:mean:http://me:pw@host/v?id={n}+tfidf", ["tfidf"]) for n in (1, 2))
+    assert first != second and "pw" not in first and "id=" not in first and first.endswith("+tfidf")
+    assert reveal(first.removeprefix("outer:mean:").removesuffix("+tfidf")) == "http://me:pw@host/v?id=1"
+    assert hide_secrets(first, ["tfidf"]) == first
+    assert hide_secrets("mean:http://host:80/a@b.txt", []) == "mean:http://host:80/a@b.txt"
+    with pytest.raises(InputError, match="Give the whole URL"):
+        reveal("http://host/other?hidden-000000")

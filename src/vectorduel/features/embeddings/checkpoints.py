@@ -137,7 +137,7 @@ def _positions(transformer: Path) -> int:
 def _tokenization(shared: dict[str, Any], transformer: Path) -> Tokenization:
     """Read the prompt and the limits. As in sentence-transformers, a text is cut at the maximum length."""
     files = (transformer / f"sentence_{family}_config.json" for family in _FAMILIES_IN_FILE_NAMES)
-    own = next(filter(None, map(read_json, files)), {})
+    own: dict[str, Any] = next(filter(None, map(read_json, files)), {})
     tokenizer = read_json(transformer / "tokenizer_config.json")
     stated = own.get("max_seq_length") or tokenizer.get("model_max_length") or TOKEN_LIMIT
     return Tokenization(
