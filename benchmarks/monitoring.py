@@ -1,6 +1,6 @@
-"""Familiarity, drift, the forecast and suggestions, on real texts. The figures of docs/performance.md.
+"""Monitoring, promotion, routing and suggestions, on real texts. The figures of docs/performance.md.
 
-    python benchmarks/monitoring.py familiarity|out-of-scope|drift|forecast|suggest|memory
+    python benchmarks/monitoring.py FIGURE [SET ...]
 
 The methods' settings were chosen on other sets than these. Each set is shuffled, and has no text twice.
 """
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from vectorduel.api.comparing import run_plan
 from vectorduel.api.suggesting import suggest
 from vectorduel.engine.running import run_on_threads
 from vectorduel.model.model import Model
+from vectorduel.monitoring.contest import contest
 from vectorduel.selection.config import load_config
 from vectorduel.selection.search.curves import learning_curves
 from vectorduel.selection.search.plan import make_plan
@@ -30,6 +32,7 @@ from vectorduel.selection.search.plan import make_plan
 DATA = Path(__file__).parents[2] / "shared" / "data"
 SETS = ("ag_news_test", "banking77", "trec", "airline_tweets", "ohsumed", "subjectivity")
 BATCH, BATCHES, SEEDS = 500, 20, 3
+MODELS, DRAWS = 8, 8
 Row = dict[str, Any]
 
 
@@ -99,7 +102,6 @@ def drift(name: str) -> Iterator[Row]:
         mixed = [evaluate(model, batch(rest, others[at % len(others)])) for at in range(BATCHES)]
         row = {
             "same source": 100 * np.mean([found.drifted for found in same]),
-            "false drops": 100 * np.mean([found.dropped for found in same]),
             "another set": 100 * np.mean([found.drifted for found in mixed]),
             "large, 2% foreign": 100.0
             * evaluate(model, [*rest.text, *others[0].text[: len(rest) // 50]]).drifted,
@@ -112,6 +114,103 @@ def drift(name: str) -> Iterator[Row]:
             alarms = [evaluate(model, batch(rest, rows[withheld])).drifted for _ in range(BATCHES)]
             row["withheld classes"] = 100 * np.mean(alarms)
         yield row
+
+
+def statuses(name: str) -> Iterator[Row]:
+    """The percentage of evaluations that say "dropped", after training on 2,000 texts.
+
+    Nothing has changed in the first five columns. In the last two, the true macro F1 is 8 points lower.
+    """
+    for seed in range(MODELS):
+        rows, rng = load(name, seed), np.random.default_rng(seed)
+        router, rest = train(rows[:2000], target_precision=0.85).model, rows[2000:]
+        model, routed = replace(router, routing=None), rest.join(router.predict_table(rest, audit=0.1))
+        mislabelled = rest.assign(label=rng.permutation(rest.label))
+        cut = rest.assign(text=[" ".join(rng.permutation(text.split())[:2]) for text in rest.text])
+        worse = [eight_points_worse(model, rest, spoilt) for spoilt in (mislabelled, cut)]
+        for draw in range(DRAWS):
+            month = routed.sample(1000, random_state=rng)
+            audited = month.assign(label=month.label.where(month.declined | month.audit))
+            found = {
+                "random": evaluate(model, rest.sample(BATCH, random_state=rng)),
+                "random, routed": evaluate(router, month[:BATCH]),
+                "deferred and audit": evaluate(router, audited),
+                "wrong labels": evaluate(model, worse[0].sample(BATCH, random_state=rng)),
+                "cut texts": evaluate(model, worse[1].sample(BATCH, random_state=rng)),
+            }
+            if month.declined.any():
+                found["deferred"] = evaluate(router, month[month.declined][["text", "label"]])
+            if draw % 2:
+                chosen = suggest(
+                    model, rest.text.sample(1500, random_state=rng).reset_index(), count=200
+                ).table
+                found["suggest"] = evaluate(model, rest.loc[chosen["index"].astype(int)])
+            good = {f"good: {key}": found[key].status == "good" for key in ("random", "deferred and audit")}
+            yield {
+                key: 100.0 * value
+                for key, value in ({key: one.dropped for key, one in found.items()} | good).items()
+            }
+
+
+def eight_points_worse(model: Model, rows: pd.DataFrame, spoilt: pd.DataFrame) -> pd.DataFrame:
+    """``rows``, of which the first are ``spoilt``: as few as cost the model 8 points of macro F1."""
+    before, after = (part.assign(answer=model.predict(part.text)) for part in (rows, spoilt))
+    goal, low, high = f1_score(before.label, before.answer, average="macro") - 0.08, 0, len(rows)
+    while high - low > 1:
+        middle = (low + high) // 2
+        mixed = pd.concat([after[:middle], before[middle:]])
+        low, high = (
+            (middle, high) if f1_score(mixed.label, mixed.answer, average="macro") > goal else (low, middle)
+        )
+    return pd.concat([spoilt[:high], rows[high:]])
+
+
+def contests(name: str) -> Iterator[Row]:
+    """The percentage of contests that a challenger wins, by the number of held-out rows.
+
+    One model learns from 2,000 texts. The others learn from fewer, other texts: as many as put them nearest
+    to 3 and to 5 points behind it on the rows that the contests are drawn from.
+    """
+    for seed in range(SEEDS):
+        rows, rng = load(name, seed), np.random.default_rng(seed)
+        strong, pool = train(rows[:2000], folds=2).model, rows[3800:]
+        weaker = [train(rows[2000 : 2000 + size], folds=2).model for size in range(400, 1801, 100)]
+        behind = macro_f1(strong, pool) - np.array([macro_f1(model, pool) for model in weaker])
+        three, five = (int(np.abs(behind - points).argmin()) for points in (3, 5))
+        corpus = read_corpus(pool, text="text", label="label")
+        matches = {f"worse, {size}": (weaker[three], strong, size) for size in (25, 100, 250, 500, 1000)}
+        matches["better, 500"] = (strong, weaker[five], 500)
+        row = {"points worse": behind[three], "points better": behind[five]}
+        for key, (challenger, champion, size) in matches.items():
+            draws = (corpus.take(rng.choice(len(corpus), size, replace=False).tolist()) for _ in range(40))
+            row[key] = 100 * np.mean(
+                [contest(challenger, champion, "", own, "macro_f1").promoted for own in draws]
+            )
+        yield row
+
+
+def routing(name: str) -> Iterator[Row]:
+    """The percentage of models that reach their target less one point on 2,500 new texts, and their coverage.
+
+    Each is the pick of two classifiers. One that declines every text makes no mistake, and is also counted.
+    """
+    for size, draws in ((300, 15), (1000, 8), (3000, 3)):
+        for seed in range(draws):
+            rows = load(name, seed)
+            with tempfile.TemporaryDirectory() as store:
+                for target in (0.9, 0.95):
+                    settings = {"candidates": ["tfidf"], "classifiers": ["svm", "ridge"], "store": store}
+                    model, test = (
+                        compare(rows[:size], target_precision=target, **settings).model,
+                        rows[-2500:],
+                    )
+                    answers = model.predict_table(test.text)
+                    right = (answers.prediction == test.label)[~answers.declined]
+                    yield {
+                        f"{size}: reached": 100.0 * (right.empty or right.mean() >= target - 0.01),
+                        f"{size}: declines all": 100.0 * right.empty,
+                        f"{size}: coverage at {target:.0%}": 100 * len(right) / len(test),
+                    }
 
 
 def forecast(name: str) -> Iterator[Row]:
@@ -187,6 +286,7 @@ def memory() -> Iterator[Row]:
 
 def main() -> None:
     by_set = {"familiarity": familiarity, "drift": drift, "forecast": forecast, "suggest": suggestions}
+    by_set |= {"status": statuses, "contest": contests, "routing": routing}
     whole = {"out-of-scope": out_of_scope, "memory": memory}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

@@ -130,6 +130,16 @@ def accuracy(case):
     case.settings["metric"] = "accuracy"
 
 
+@option
+def target_precision(case):
+    case.settings["target_precision"] = 0.8
+
+
+@option
+def rename(case):
+    case.settings["rename"] = {"Sign In": "login"}
+
+
 def covering_sets():
     """Few sets of options, in which every two are once both on, and once each without the other."""
     apart, draw = ALTERNATIVES | set(REFUSED), random.Random(0)
@@ -169,7 +179,11 @@ def run(names, shuffled):
     if "several_labels" in names:
         flags |= rng.random(flags.shape) < 0.2
     labels = [np.array(CLASSES)[own].tolist() for own in flags[owner]]
-    table["label"] = labels if "several_labels" in names else [label for (label,) in labels]
+    old_names = {"login": "sign in"} if "rename" in names else {}
+    spelt = [
+        [old_names.get(name, name) for name in own] if row % 2 else own for row, own in enumerate(labels)
+    ]
+    table["label"] = spelt if "several_labels" in names else [label for (label,) in spelt]
     if not shuffled:
         told = (rng.random(len(table)) < 0.8)[source].tolist()
         table["text"] += [f" {' '.join(own)}" * tells for own, tells in zip(labels, told, strict=True)]

@@ -76,9 +76,9 @@ def test_a_stored_registry_serves_its_champion_and_promotes_across_formats(relea
         assert len(run.backend.client.search_runs([run.experiment_id])) == 3
         texts = [f"{word} please" for word in ("invoice", "parcel", "password")]
         held_out = Corpus(
-            [f"{text} {n}" for n in range(30) for text in texts], ["billing", "delivery", "login"] * 30
+            [f"{text} {n}" for n in range(200) for text in texts], ["billing", "delivery", "login"] * 200
         )
         swapped = fit(labels=[*tickets.labels[1:], tickets.labels[0]])
         promotions = [register("router", run, model, held_out, "accuracy") for model in (swapped, fit())]
-    assert [promotion.promoted for promotion in promotions] == [False, True]
+    assert [promotion.promoted for promotion in promotions] == [False, True], promotions[1].sentence
     assert_answers(load_model("models:/router/1"), RELEASES[release]["results"])

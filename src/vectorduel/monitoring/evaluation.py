@@ -174,7 +174,8 @@ class Findings:
         if self.promise is None:
             return "The model keeps no promised score to compare with.", "Retrain it, so that it has one."
         if not self.promise.holds:
-            return "The labels are too few to rule out a drop.", f"Label {_LABEL_SOME}."
+            sample = _LABEL_SOME if self.scored < FEW_TEXTS else "more texts, at random, and evaluate again"
+            return "The labels are too few to rule out a drop.", f"Label {sample}."
         return None
 
     def _score(self) -> str | None:
@@ -203,7 +204,7 @@ class Findings:
             "confidence": "expected for texts as hard as these",
         }[promise.basis]
         words = self.metric_names[promise.metric]
-        change = f"{words} is {_gap(promise, 90)} from the {promise.promised:.1%} {source}"
+        change = f"{words} is {_gap(promise, promise.level)} from the {promise.promised:.1%} {source}"
         if promise.dropped:
             return f"It has dropped: {change}."
         if promise.holds and promise.ci_low > 0:
@@ -257,7 +258,7 @@ class Findings:
             )
         return (
             f"It {standing} {other.name}, whose {self.metric_names[other.metric]} on {rows} is "
-            f"{other.other_score:.1%}: {_gap(other, 95)}."
+            f"{other.other_score:.1%}: {_gap(other, 0.95)}."
         )
 
     def _drift(self) -> str | None:
@@ -324,6 +325,6 @@ def _where(found: UnknownClass | MissingClass) -> str:
     return f"{found.texts:,} rows: {', '.join([*map(str, found.rows), *more])}"
 
 
-def _gap(gap: Promise | Difference, level: int) -> str:
+def _gap(gap: Promise | Difference, level: float) -> str:
     value, low, high = (f"{100 * number:+.1f}" for number in (gap.difference, gap.ci_low, gap.ci_high))
-    return f"{value} points ({level}% interval {low} to {high})"
+    return f"{value} points ({level:.0%} interval {low} to {high})"

@@ -10,7 +10,7 @@ from vectorduel.model.routing import Routing
 from vectorduel.model.training_record import OutOfFold
 from vectorduel.monitoring.classes import Renaming
 from vectorduel.selection.statistics.evidence import ALPHA, Estimate, Evidence
-from vectorduel.selection.statistics.shares import effective_rows, share_estimate
+from vectorduel.selection.statistics.shares import effective_rows, lower_bound, share_estimate
 from vectorduel.task.metrics import Counts, Scale, are_right
 from vectorduel.task.target import Target
 
@@ -21,7 +21,8 @@ LEAST_DROP = 0.02
 LARGEST_UNSEEN_DROP = 0.10
 """A score is good only on labels that rule out a fall of this size."""
 _LEAST_LOST_COVERAGE = 0.10
-_TO_90_PERCENT = float(ndtri(ALPHA) / ndtri(ALPHA / 2))
+_RISK, _LOW_RISK = 0.05, 0.01
+"""The chance of a false drop: of the main test, and of those on picked rows and on the precision."""
 _NEIGHBOURS = np.arange(-5, 5)
 
 Basis = Literal["verdict", "classes", "confidence"]
@@ -29,7 +30,7 @@ Basis = Literal["verdict", "classes", "confidence"]
 
 @dataclass(frozen=True)
 class Promise:
-    """A score now, less the one to expect, with a 90% interval: a test at 5% each way."""
+    """A score now, less the one to expect, with the interval that tests it."""
 
     metric: str
     basis: Basis
@@ -38,6 +39,8 @@ class Promise:
     difference: float
     ci_low: float
     ci_high: float
+    level: float
+    """The interval's, such as 0.9."""
     dropped: bool
     holds: bool
     """Whether the labels rule out a large drop."""
@@ -47,14 +50,15 @@ class Promise:
         cls, metric: str, scale: Scale, basis: Basis, promised: Estimate, now: Estimate, units: int
     ) -> Self:
         """The intervals are joined as Newcombe joins Wilson's, for two independent samples."""
-        gap = now.score - promised.score
-        below = _TO_90_PERCENT * float(np.hypot(now.score - now.ci_low, promised.ci_high - promised.score))
-        above = _TO_90_PERCENT * float(np.hypot(now.ci_high - now.score, promised.score - promised.ci_low))
+        gap, risk = now.score - promised.score, _LOW_RISK if basis == "confidence" else _RISK
+        stretch = float(ndtri(risk) / ndtri(ALPHA / 2))
+        below = stretch * float(np.hypot(now.score - now.ci_low, promised.ci_high - promised.score))
+        above = stretch * float(np.hypot(now.ci_high - now.score, promised.score - promised.ci_low))
         gain, at_best = scale.sign * gap, max(scale.sign * (gap - below), scale.sign * (gap + above))
         at_worst = min(scale.sign * (end - promised.score) for end in (now.ci_low, now.ci_high))
         dropped = units >= LEAST_LABELS and at_best < 0 and gain <= -LEAST_DROP * scale.span
         holds = units >= LEAST_LABELS and not dropped and at_worst > -LARGEST_UNSEEN_DROP * scale.span
-        return cls(metric, basis, promised.score, gap, gap - below, gap + above, dropped, holds)
+        return cls(metric, basis, promised.score, gap, gap - below, gap + above, 1 - 2 * risk, dropped, holds)
 
 
 def for_classes(
@@ -132,9 +136,11 @@ class RoutingCheck:
         """Check the precision, on the decided rows that have a label."""
         if not (fair and len(right)):
             return replace(self, audited=len(right))
-        now = share_estimate(float(right.mean()), effective_rows(right, unit))
+        rows = effective_rows(right, unit)
+        now = share_estimate(float(right.mean()), rows)
         enough, target = len(np.unique(unit)) >= LEAST_LABELS, self.target_precision
-        dropped = enough and now.ci_high < target and now.score < target - 0.1 * (1 - target)
+        mistakes, allowed = 1 - now.score, 1 - target
+        dropped = enough and lower_bound(mistakes, rows, _LOW_RISK) > allowed and mistakes > 1.1 * allowed
         return replace(
             self,
             audited=len(right),
@@ -142,5 +148,5 @@ class RoutingCheck:
             ci_low=now.ci_low,
             ci_high=now.ci_high,
             dropped=dropped,
-            holds=enough and not dropped and now.ci_low > 2 * target - 1,
+            holds=enough and not dropped and 1 - now.ci_low < 2 * allowed,
         )

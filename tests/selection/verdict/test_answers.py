@@ -38,12 +38,13 @@ def test_levels_on_a_worked_example():
 def test_a_threshold_gives_its_precision_on_new_rows():
     new = calibrated(100_000, 0)
     got = [new.kept(calibrated(1000, seed).threshold(0.9)).precision for seed in range(1, 30)]
-    assert np.mean(got) == pytest.approx(0.903, abs=0.006)
+    assert np.mean(np.array(got) >= 0.89) >= 0.9 and np.mean(got) < 0.93
 
 
 def test_a_few_lucky_texts_promise_nothing():
-    given = answers([1] * 10 + [0] * 10, [0.9] * 10 + [0.6] * 10)
-    assert (given.threshold(0.9), given.threshold(0.95)) == (0.61, None)
+    # At a true 90%, 22 right in a row have a chance of 9.8%, and 21 of 10.9%.
+    few, enough = (answers([1] * n + [0] * 10, [0.9] * n + [0.6] * 10) for n in (21, 22))
+    assert (few.threshold(0.9), enough.threshold(0.9), enough.threshold(0.95)) == (None, 0.61, None)
 
 
 @pytest.mark.parametrize("wrong", range(14, 22))
