@@ -77,6 +77,16 @@ def test_harder_traffic_with_random_labels_is_a_drop(model, month):
     assert (found.status, found.picked) == ("dropped", None) and not is_green(found)
 
 
+def test_texts_that_the_model_cannot_read_are_a_drop_and_not_a_picked_sample(router, month):
+    found = evaluate(router, month[:200].assign(body=month.body.str[::-1]))
+    assert (found.status, found.picked, found.routing.coverage_fell) == ("dropped", None, True)
+
+
+def test_a_column_of_ids_is_refused_as_labels(model, month):
+    with pytest.raises(InputError, match="the model's classes are 'billing'"):
+        evaluate(model, month[:50].assign(queue=range(50)))
+
+
 def test_one_mistyped_label_is_named_and_costs_one_row(model, month):
     rows = month[:500].copy()
     rows.loc[6, "queue"] = "biling"

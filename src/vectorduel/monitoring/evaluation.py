@@ -207,7 +207,9 @@ class Findings:
         change = f"{words} is {_gap(promise, promise.level)} from the {promise.promised:.1%} {source}"
         if promise.dropped:
             return f"It has dropped: {change}."
-        if promise.holds and promise.ci_low > 0:
+        if self.dropped or not promise.holds:
+            return f"{change[0].upper()}{change[1:]}."
+        if promise.ci_low > 0:
             return f"It does better than expected: {change}."
         return (
             f"No drop is {'sure and large enough to act on' if promise.ci_high < 0 else 'shown'}: {change}."
@@ -233,7 +235,7 @@ class Findings:
     def _unknown_classes(self) -> str | None:
         if not self.unknown_classes:
             return None
-        named = [f"{one.label!r} ({_where(one)})" for one in self.unknown_classes]
+        named = [f"{one.label!r:.60} ({_where(one)})" for one in self.unknown_classes]
         return f"Labels that the model does not have count as mistakes: {listed(named, _NAMED)}."
 
     def _missing_classes(self) -> str | None:

@@ -37,8 +37,8 @@ from vectorduel.task.units import Unit
 from vectorduel.utils.errors import InputError
 
 MOST_MISTAKES = 50
-_FOREIGN = 0.3
-"""If this share of the texts has new words, they are hard because they have changed, and were not picked."""
+_MOST_NAMES_A_CLASS = 3
+"""A column with more values than this for each class, and none that is one, holds no renamed labels."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Evaluator:
         scored = self._tally.rows if self._has_labels else 0
         if len(fresh := self._fresh):
             found = drift.find_drift(model, fresh["text"].tolist(), fresh["raw"], fresh["row"])
-            traffic, picked = fresh["confidence"], self._how_picked(found) if scored else None
+            traffic, picked = fresh["confidence"], self._how_picked() if scored else None
         if picked in ("audit", "file"):
             found = traffic = None
         findings = Findings(
@@ -183,10 +183,7 @@ class Evaluator:
     ) -> None:
         answers, confidence = self._tally.add(texts, unit, labels, margins), rows["confidence"]
         if len(self._tally.actual) > MAX_CLASSES + len(self._model.target.classes):
-            raise InputError(
-                f"Column {self._labels.column!r} has over {MAX_CLASSES:,} values that are no class of the "
-                "model's. Name the column of labels with --label."
-            )
+            raise self._not_labels()
         wrong = np.array([set(own) != set(answer) for own, answer in zip(labels, answers, strict=True)])
         self._confusions.add(rows["row"], labels, answers, confidence)
         self._reliability.add(confidence, ~wrong)
@@ -229,19 +226,21 @@ class Evaluator:
                 *rows, said if isinstance(said, np.ndarray) else [own for own in said if own is not None]
             )
 
-    def _how_picked(self, found: drift.Drift) -> Picked | None:
+    def _how_picked(self) -> Picked | None:
         if self._random_labels:
             return None
         texts, confidence, unlabelled = (self._fresh[name] for name in ("text", "confidence", "unlabelled"))
         of_file = file_was_picked(self._model, texts, confidence)
         differ = labels_were_picked(self._scored["confidence"], confidence[unlabelled])
-        # A file that is mostly unlabelled, or in new words, is traffic that has become harder.
-        if of_file == "file" and (differ or unlabelled.mean() > 0.5 or found.words.size >= _FOREIGN):
+        # A hard file that has many unlabelled rows too is traffic that has become harder.
+        if of_file == "file" and (differ or unlabelled.mean() > 0.5):
             of_file = None
         return of_file or ("labels" if differ else None)
 
     def _with_scores(self, findings: Findings) -> Findings:
         record, worst, unknown = self._model.record, self._mistakes, self._confusions.unknown()
+        if len(unknown) == len(self._tally.actual) > _MOST_NAMES_A_CLASS * len(self._model.target.classes):
+            raise self._not_labels()
         findings = replace(findings, unknown_classes=unknown)
         if renames_to_suggest(unknown):  # Any score would only measure the names.
             return findings
@@ -321,6 +320,14 @@ class Evaluator:
                 "This model is from a release that kept nothing to measure drift against, and no labels "
                 "were found. Name their column with --label, or train the model again."
             )
+
+    def _not_labels(self) -> InputError:
+        sides = self._tally.actual, self._model.target.classes
+        found, known = (listed([f"{name!r:.40}" for name in names], 5) for names in sides)
+        return InputError(
+            f"Column {self._labels.column!r} holds {found}, and the model's classes are {known}. "
+            "Name the column of labels with --label."
+        )
 
     def _doubts(self, name: str, scored: int) -> list[str]:
         doubts, rival, given = [], self._rival, self._theirs.given

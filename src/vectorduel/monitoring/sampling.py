@@ -17,8 +17,10 @@ the audited rows. ``file``: the file lacks the confident texts that ordinary tra
 
 _LEAST_ROWS, _LEVEL, _LEAST_DISTANCE = 10, 0.01, 0.1
 _CUTS = np.linspace(0.1, 0.9, 9)
-_CLIFF = 0.15
+_CLIFF = 0.4
 """Harder traffic thins out the confident texts. Picking leaves less than this share of them."""
+_NEW_WORDING = 0.4
+"""The share of texts with fewer known words than nine in ten labelled ones. Picking stays far under it."""
 _DECIDED_ODDS, _DECIDED_SHARE = 0.2, 0.6
 """Against the promise: the most that a file of declined rows and an audit of the user's own would have."""
 
@@ -37,6 +39,8 @@ def file_was_picked(model: Model, texts: np.ndarray, confidence: np.ndarray) -> 
         return None
     if model.routing and _are_audited(texts[model.routing.decides(confidence)].tolist()):
         return "audit"
+    if _have_new_wording(model, texts.tolist()):
+        return None
     if model.routing and _mostly_declined(model.routing, confidence):
         return "file"
     if not (usual := model.record.out_of_fold):  # Format 2: ordinary texts are often surer than its score.
@@ -62,6 +66,13 @@ def are_typical(some: np.ndarray, of: np.ndarray) -> bool:
 def _are_audited(texts: list[str]) -> bool:
     """Whether ``--audit`` chose these texts: their draws, which are otherwise uniform, are all small."""
     return bool(texts) and bool(audit_draws(texts).mean() < 0.5 - 3.5 / np.sqrt(12 * len(texts)))
+
+
+def _have_new_wording(model: Model, texts: list[str]) -> bool:
+    """Whether the texts are hard because they have changed. Picked texts have ordinary words."""
+    assert model.known
+    unusual = model.known.words.share(texts) <= np.quantile(model.known.word_shares, 0.1)
+    return bool(unusual.mean() >= _NEW_WORDING)
 
 
 def _mostly_declined(routing: Routing, confidence: np.ndarray) -> bool:
