@@ -19,30 +19,43 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def export(tickets):
+def export(tickets, count, first):
     """Tickets with a subject, a body, a channel and a date. Some have a second topic in their body."""
-    draw, rows = random.Random(0), []
-    for row, (text, label) in enumerate(zip(tickets.texts, tickets.labels, strict=True)):
+    draw, rows = random.Random(first), []
+    for number in range(first, first + count):
+        text, label = draw.choice(list(zip(tickets.texts, tickets.labels, strict=True)))
         body, tags = draw.choice(
             [("", {label}), ("thanks", {label}), ("my courier is late", {label, "delivery"})]
         )
-        created = pd.Timestamp("2026-01-01 09:12") + pd.Timedelta(days=row)
-        rows.append(
-            (f"T-{row}", created, text, body, draw.choice(["email", "chat", ""]), "|".join(sorted(tags)))
+        if draw.random() < 0.2:  # It gives no clue, so a person must tag it.
+            text, body = "hello", ""
+        created, channel = (
+            pd.Timestamp("2026-01-01") + pd.Timedelta(hours=number),
+            draw.choice(["email", "chat", ""]),
         )
+        rows.append((f"T-{number}", created, f"{text} {number}", body, channel, "|".join(sorted(tags))))
     return pd.DataFrame(rows, columns=["id", "created", "subject", "body", "channel", "tags"])
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_readme_and_the_tutorial_run(reader, tickets, capsys):
-    export(tickets).to_csv("export.csv", index=False)
-    new = [
-        "id,channel,subject,body",
-        "T-900,chat,Refund,my invoice",
-        "T-901,fax,password reset,my courier is late",
-    ]
-    Path("new.csv").write_text("\n".join(new))
+    old, april, may = export(tickets, 400, 0), export(tickets, 600, 1000), export(tickets, 200, 2000)
+    old.to_csv("export.csv", index=False)
+    april.drop(columns="tags").to_csv("april.csv", index=False)
+    may.to_csv("may.csv", index=False)
+    run = reader.run
+
+    def with_people(line):
+        """They tag the declined and the audited tickets, before the month is evaluated."""
+        if line.startswith("vectorduel evaluate models:/router"):
+            routed = pd.read_csv("routed.csv")
+            tagged = routed["declined"] | routed["audit"]
+            april.assign(tags=april["tags"].where(tagged)).to_csv("april-tagged.csv", index=False)
+            pd.concat([old, april[tagged]]).to_csv("all.csv", index=False)
+        return run(line)
+
+    reader.run = with_people
     reader.follow("README.md")
     assert "tfidf+vlac:word2vec" in capsys.readouterr().out
     assert Path("results/report.html").is_file()
