@@ -48,7 +48,7 @@ def measure(draw: Draw, name: str) -> Evidence:
 def only(evidence: Evidence, learners: list[int]) -> Evidence:
     columns = {name: getattr(evidence, name)[:, learners] for name in ("fold_scores", "shares")}
     pooled = {folds: scores[learners] for folds, scores in evidence.pooled.items()}
-    return replace(evidence, pooled=pooled, **columns)
+    return replace(evidence, pooled=pooled, hidden_variance=0.0, **columns)
 
 
 def rates(samples: list[Evidence]) -> dict[str, float]:

@@ -16,7 +16,7 @@ import pandas as pd
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from vectorduel import compare, evaluate
+from vectorduel import Model, compare, evaluate
 from vectorduel.task.units import Unit
 
 MOST_FRESH, BATCH = 3000, 500
@@ -138,6 +138,18 @@ def load(name: str, corpora: Path, tasks: Path) -> pd.DataFrame:
     return table[~pd.Series(Unit.of(table["text"], table.get("text_pair")).text).duplicated().to_numpy()]
 
 
+def macro_f1(model: Model, rows: pd.DataFrame) -> float:
+    """scikit-learn's, over all the classes that the rows have, known to the model or not."""
+    true, given = (
+        [[own] if isinstance(own, str) else own for own in labels]
+        for labels in (rows["label"], model.predict(rows))
+    )
+    flags = MultiLabelBinarizer().fit([*true, model.classes_])
+    true, given = flags.transform(true), flags.transform(given)
+    by_class = f1_score(true, given, average=None, sample_weight=rows.get("weight"), zero_division=0)
+    return float(by_class[true.any(axis=0)].mean())
+
+
 def measure(case: Case, table: pd.DataFrame, seed: int) -> dict[str, float]:
     drawing, _, rows = case
     sample = drawing(table, rows, np.random.default_rng([rows, seed]))
@@ -145,28 +157,22 @@ def measure(case: Case, table: pd.DataFrame, seed: int) -> dict[str, float]:
         settings = {"candidates": "tfidf", "classifiers": "svm", "tune": {}, "store": store}
         result = compare(sample.train, text="text", label="label", **settings, **sample.options)
     model, expected = result.model, result.verdict.expected
-    true, given = (
-        [[own] if isinstance(own, str) else own for own in labels]
-        for labels in (sample.fresh["label"], model.predict(sample.fresh))
-    )
-    flags = MultiLabelBinarizer().fit([*true, model.classes_])
-    in_both = np.isin(flags.classes_, model.classes_) & flags.transform(true).any(axis=0)
-    true, given = (flags.transform(labels)[:, in_both] for labels in (true, given))
-    fresh = f1_score(true, given, average="macro", sample_weight=sample.fresh.get("weight"), zero_division=0)
+    fresh = macro_f1(model, sample.fresh)
     return {
         "promised": expected.score,
         "fresh": fresh,
+        "batch": macro_f1(model, sample.batch),
         "width": expected.ci_high - expected.ci_low,
         "held": expected.ci_low <= fresh <= expected.ci_high,
-        "dropped": evaluate(model, sample.batch, label="label").dropped,
+        "dropped": evaluate(model, sample.batch, label="label").status == "dropped",
         "drift": result.verdict.shuffled_flatters if "time" in sample.options else np.nan,
     }
 
 
 def print_promises(title: str, cases: list[Case], corpora: Path, tasks: Path, draws: int) -> None:
     """Means over the draws, in points and percent."""
-    print(f"\n| {title} | set | rows | promised | fresh | width | held | dropped | drift |")
-    print(f"|---|---|{'--:|' * 7}")
+    print(f"\n| {title} | set | rows | promised | fresh | batch | width | held | dropped | drift |")
+    print(f"|---|---|{'--:|' * 8}")
     for case in cases:
         drawing, name, rows = case
         table = load(name, corpora, tasks)

@@ -142,7 +142,7 @@ def test_a_tight_budget_still_scores_every_period():
         date=tickets(400)["date"].tolist()
     )
     tight = compare(table, time="date", budget=0.01, **SMALL).verdict
-    assert tight.expected == compare(table, time="date", **SMALL).verdict.expected
+    assert tight.expected.score == compare(table, time="date", **SMALL).leaderboard["macro_f1"][0]
 
 
 def test_a_tight_budget_still_scores_the_rare_classes():
@@ -176,12 +176,17 @@ def test_no_answer_or_confidence_changes_with_a_later_period():
     assert first.confidence[earlier] == pytest.approx(second.confidence[earlier])
 
 
-def test_shuffled_folds_flatter_nothing_without_drift():
+def test_without_drift_shuffled_folds_flatter_nothing_and_the_promise_is_for_all_rows():
     runs = [
         compare(tickets(500, seed, [1] * 10, told=1, words=20), time="date", **SMALL) for seed in range(4)
     ]
-    gains = [result.verdict.shuffled - result.verdict.expected.score for result in runs]
+    gains = [result.verdict.shuffled - result.leaderboard["macro_f1"][0] for result in runs]
     assert abs(np.mean(gains)) < 0.025 and sum("flattered" in said(result) for result in runs) <= 1
+    fresh = tickets(2000, 9, [1] * 10, told=1, words=20)
+    scores = np.mean([f1_score(fresh["label"], one.model.predict(fresh), average="macro") for one in runs])
+    periods = np.mean([result.leaderboard["macro_f1"][0] for result in runs])
+    promised = np.mean([result.verdict.expected.score for result in runs])
+    assert abs(scores - promised) < (scores - periods) / 2
 
 
 @pytest.mark.parametrize(

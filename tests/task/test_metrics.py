@@ -56,3 +56,17 @@ def test_influence_equals_leaving_each_row_out(metric, classes):
     assert METRICS[metric].influence(y, scores) == pytest.approx(
         (len(y) - 1) * (without.mean() - without), abs=1e-9
     )
+
+
+@pytest.mark.parametrize("metric", ["macro_f1", "macro_precision", "macro_recall"])
+def test_without_its_only_row_a_class_leaves_the_mean(metric):
+    y, scores = sample(6, n=14)
+    assert 1 in np.bincount(y)
+    without = np.array([score(metric, np.delete(y, row), np.delete(scores, row, 0)) for row in range(14)])
+    assert METRICS[metric].influence(y, scores) == pytest.approx(13 * (without.mean() - without))
+
+
+def test_a_macro_score_can_be_held_to_some_classes():
+    y, scores = sample(6)
+    wanted = metrics.f1_score(y, scores.argmax(axis=1), labels=[1, 4], average="macro")
+    assert METRICS["macro_f1"].over(np.isin(range(6), [1, 4])).score(y, scores) == pytest.approx(wanted)

@@ -58,9 +58,10 @@ def test_a_comparison_is_a_parent_with_a_child_for_each_pairing(client, compared
     child = client.get_run(found["tfidf"].info.run_id)
     rows = [comparison.fold == fold for fold in range(3)]
     expected = [f1_score(comparison.y[at], best.scores[at].argmax(axis=1), average="macro") for at in rows]
+    pooled = f1_score(comparison.y, best.scores.argmax(axis=1), average="macro")
     history = sorted(client.get_metric_history(child.info.run_id, "fold/macro_f1"), key=lambda m: m.step)
-    assert [metric.value for metric in history] == pytest.approx([*expected, sum(expected) / 3])
-    assert child.data.metrics["macro_f1"] == pytest.approx(sum(expected) / 3)
+    assert [metric.value for metric in history] == pytest.approx([*expected, pooled])
+    assert child.data.metrics["macro_f1"] == pytest.approx(pooled)
     assert child.data.metrics["fold/macro_f1"] == pytest.approx(child.data.metrics["macro_f1"])
     assert (child.data.params["logreg.C"], child.data.params["tuned.logreg.C"]) == ("10.0", "[1, 10, 1]")
     assert child.inputs.dataset_inputs[0].dataset.digest == comparison.corpus.digest

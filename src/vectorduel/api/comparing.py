@@ -17,7 +17,7 @@ from vectorduel.engine.running import Runner, run_on_threads
 from vectorduel.model.model import Model
 from vectorduel.monitoring.baseline import with_baseline, with_verdict
 from vectorduel.selection.config import Config, load_config
-from vectorduel.selection.search.curves import learning_curves
+from vectorduel.selection.search.curves import gain_from_all_rows, learning_curves
 from vectorduel.selection.search.exhaustive import exhaustive
 from vectorduel.selection.search.plan import Plan, make_plan
 from vectorduel.selection.search.race import Race
@@ -116,6 +116,13 @@ def run_plan(
     if verdict.recommended is None:
         return Result(verdict, None)
     chosen = verdict.recommended
+    has_time = deadline is None or time.monotonic() + 3 * sum(chosen.fit_seconds) < deadline
+    if problem.corpus.times is not None and has_time:
+        with status("Checking for drift, and what more rows add"):
+            verdict = rescoring.with_shuffled_score(verdict, plan, chosen, runner)
+            if not verdict.shuffled_flatters:  # Under drift, more rows of the past promise nothing.
+                recipe = next(recipe for recipe in plan.recipes if recipe.name == chosen.name)
+                verdict = verdict.with_size_gain(gain_from_all_rows(plan, recipe, runner))
     with status("Refitting on all training rows"):
         model = tested = model_of(plan, *next(refit(plan, [chosen], runner)), verdict.expected)
         if len(problem.final.test):
@@ -126,10 +133,6 @@ def run_plan(
     if verdict.comparison.audit.leaking_features:
         with status("Scoring it without the features that give the label away"):
             verdict = rescoring.with_score_without_leaks(verdict, plan, chosen, runner)
-    has_time = deadline is None or time.monotonic() + sum(chosen.fit_seconds) < deadline
-    if problem.corpus.times is not None and has_time:
-        with status("Scoring shuffled folds, for comparison"):
-            verdict = rescoring.with_shuffled_score(verdict, plan, chosen, runner)
     if plan.config.curve:
         with status("Drawing learning curves"):
             names = _worth_a_curve(verdict, chosen)[: 1 if deadline else _CURVES]
@@ -149,7 +152,8 @@ def _refit_all(
     if whole.splits is not plan.problem.splits:
         if not (found := rescoring.cross_validate(alone, runner)):
             raise InputError(f"{chosen.name} failed once it had the held-out rows. Leave out --refit-all.")
-        chosen, verdict = found[0], replace(verdict, expected=found[1], refitted_rows=len(whole.corpus))
+        chosen, expected = found
+        verdict = replace(verdict, expected=expected, size_gain=0.0, refitted_rows=len(whole.corpus))
     model = model_of(alone, *next(refit(alone, [chosen], runner)), verdict.expected)
     return verdict, replace(model, trained_on_held_out=True)
 

@@ -122,6 +122,10 @@ class Metric(ABC):
         values = (len(y) - 1) * self._drops(y, scores)
         return values - values.mean()
 
+    def hidden_variance(self, y: np.ndarray, scores: np.ndarray) -> float:
+        """The variance of the score that ``influence`` cannot show."""
+        return 0.0
+
     @abstractmethod
     def guessing(self, y: np.ndarray) -> float:
         """The best score that can be expected without reading the texts."""
@@ -176,18 +180,31 @@ class Macro(Metric):
     def guessing(self, y: np.ndarray) -> float:
         return self.score(y, np.ones(y.shape)) if y.ndim == 2 else 1 / len(np.unique(y))
 
+    def hidden_variance(self, y: np.ndarray, scores: np.ndarray) -> float:
+        """A few rows that are all right, or all wrong, show no spread. So each class gets one of each."""
+        counts = Counts.of(y, _answers(y, scores), scores.shape[1])
+        present = self._present(counts)
+        term, rows = self.term(counts)[present], counts.actual[present]
+        smoothed = (rows * term + 1) / (rows + 2)
+        hidden = smoothed * (1 - smoothed) / (rows + 1) - term * (1 - term) / rows
+        return float(hidden.clip(0).sum() / max(len(rows), 1) ** 2)
+
     def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Without its only row, a class leaves the mean."""
         answers = _answers(y, scores)
         counts = Counts.of(y, answers, scores.shape[1])
         present = self._present(counts)
         if y.ndim == 2:
-            return -self.term(counts.less(y & answers, y, answers)) @ present / max(present.sum(), 1)
+            without = counts.less(y & answers, y, answers)
+            left = self._present(without)
+            return -(self.term(without) * left).sum(axis=1) / left.sum(axis=1).clip(1)
         # Leaving a row out changes the counts of two classes at most, so all rows cost one pass.
+        terms = present * self.term(counts)
         hit, miss, false_alarm = (
-            present * (self.term(counts) - self.term(counts.less(*row)))
-            for row in ((1, 1, 1), (0, 1, 0), (0, 0, 1))
+            terms - present * self.term(counts.less(*row)) for row in ((1, 1, 1), (0, 1, 0), (0, 0, 1))
         )
-        return np.where(answers == y, hit[y], miss[y] + false_alarm[answers]) / max(present.sum(), 1)
+        total = terms.sum() - np.where(answers == y, hit[y], miss[y] + false_alarm[answers])
+        return -total / (present.sum() - (present & (counts.actual == 1))[y]).clip(1)
 
     def _present(self, counts: Counts) -> np.ndarray:
         return (counts.actual > 0) & (True if self.classes is None else self.classes)

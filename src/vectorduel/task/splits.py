@@ -26,7 +26,7 @@ class Split:
     """The rows whose texts the representation is fitted on, if they are not those of ``train``."""
 
 
-def make_folds(corpus: Corpus, folds: int, seed: int) -> np.ndarray:
+def make_folds(corpus: Corpus, folds: int, seed: int, stratified: bool = True) -> np.ndarray:
     """Stratified, seeded folds: each row's, from 0, or -1 for a held-out row.
 
     A class with fewer rows than folds stays in, spread over as many folds as it has rows.
@@ -43,7 +43,8 @@ def make_folds(corpus: Corpus, folds: int, seed: int) -> np.ndarray:
             "Add rows, or ask for fewer folds."
         )
     fold = np.full(len(corpus), -1)
-    fold[rows] = _deal(unit, _number(strata(training)), folds, np.random.default_rng(seed))
+    classes = _number(strata(training)) if stratified else np.zeros(len(rows), np.intp)
+    fold[rows] = _deal(unit, classes, folds, np.random.default_rng(seed))
     return fold
 
 
@@ -56,9 +57,9 @@ def fold_splits(corpus: Corpus, fold: np.ndarray) -> list[Split]:
     ]
 
 
-def shuffled_splits(corpus: Corpus, folds: int, seed: int) -> list[Split]:
+def shuffled_splits(corpus: Corpus, folds: int, seed: int, stratified: bool = True) -> list[Split]:
     """Stratified folds. A text that stands in groups of several folds is trained on, and never scored."""
-    splits = fold_splits(corpus, make_folds(corpus, folds, seed))
+    splits = fold_splits(corpus, make_folds(corpus, folds, seed, stratified))
     if corpus.groups is None:
         return splits
     unit = _training_unit(corpus)

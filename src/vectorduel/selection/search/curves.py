@@ -10,6 +10,7 @@ from vectorduel.selection.recipes.base import Recipe
 from vectorduel.selection.search.plan import Plan
 from vectorduel.selection.search.stopping import measure
 from vectorduel.selection.statistics.curve import SHARES, Curve
+from vectorduel.selection.statistics.evidence import ALPHA
 from vectorduel.task.holdout import strata
 from vectorduel.task.problem import Problem
 from vectorduel.task.splits import Split
@@ -31,6 +32,28 @@ def learning_curves(plan: Plan, recipes: Sequence[Recipe], runner: Runner) -> li
                 scores[:, column] = evidence.fold_scores[:, 0]
         curves.append(Curve(recipe.name, rows, scores, len(problem.final.train), plan.metric.scale))
     return curves
+
+
+def gain_from_all_rows(plan: Plan, recipe: Recipe, runner: Runner) -> float:
+    """How much better a model of all training rows is than the splits' models, or 0 if that is not clear.
+
+    The gain from half of each split's rows to all of them is carried on, as a straight line in their log.
+    """
+    problem, random = plan.problem, np.random.default_rng(plan.config.seed)
+    halves = [shares_of(problem, split, random)[SHARES.index(1 / 2)] for split in problem.splits]
+    trials = [plan.run([(recipe, split) for split in splits], runner) for splits in (halves, problem.splits)]
+    if any(trial.failure for own in trials for trial in own):
+        return 0.0
+    evidence = measure(problem, plan.config.metric, trials)
+    if evidence.p_ahead(0, 1) >= ALPHA:
+        return 0.0
+    weights = [len(split.test) for split in problem.splits]
+    half, whole = (
+        np.average([np.log(len(split.train)) for split in splits], weights=weights)
+        for splits in (halves, problem.splits)
+    )
+    reach = (np.log(len(problem.final.train)) - whole) / max(whole - half, np.log(2))
+    return float(evidence.gaps[0, 1] * min(reach, 1))
 
 
 def shares_of(problem: Problem, split: Split, random: np.random.Generator) -> list[Split]:

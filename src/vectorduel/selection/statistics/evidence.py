@@ -70,6 +70,8 @@ class Evidence:
     scale: Scale
     pooled: Mapping[bytes, np.ndarray] = field(default_factory=dict)
     """By a mask of folds, each candidate's score on them. Without it, that is the mean by rows."""
+    hidden_variance: np.ndarray | float = 0.0
+    """What each score's interval must add to the variance that the rows show."""
 
     @classmethod
     def of(
@@ -90,6 +92,8 @@ class Evidence:
         fold_scores = np.full((len(numbers), len(candidates)), np.nan)
         influence = np.full((len(y), len(candidates)), np.nan)
 
+        hidden = np.zeros(len(candidates))
+
         def score(column: int, rows: np.ndarray) -> float:
             return metric.pooled(y[rows], candidates[column](rows), fold[rows])
 
@@ -97,6 +101,7 @@ class Evidence:
             own = np.flatnonzero(~np.isnan(scores_of(firsts)[:, 0]))
             rows = np.flatnonzero(np.isin(fold, own))
             influence[rows, column] = metric.influence(y[rows], scores_of(rows))
+            hidden[column] = metric.hidden_variance(y[rows], scores_of(rows))
             # A fold's own score would be over other classes. So it is the whole score, moved by its rows.
             swings = [influence[fold == number, column].mean() for number in own]
             fold_scores[own, column] = score(column, rows) + np.array(swings)
@@ -106,7 +111,7 @@ class Evidence:
             for column in np.flatnonzero(pairs.any(axis=0)):
                 scores[column] = score(column, rows)
             pooled[folds.tobytes()] = scores
-        return replace(evidence, pooled=pooled)
+        return replace(evidence, pooled=pooled, hidden_variance=hidden)
 
     @classmethod
     def of_rows(
@@ -172,10 +177,12 @@ class Evidence:
     def intervals(self) -> tuple[np.ndarray, np.ndarray]:
         """Wilson's 95% interval at the effective sample size, which has a width even for a perfect score."""
         errors, (least, most) = self._score_errors(SCORE_OVERLAP), sorted((self.scale.worst, self.scale.best))
-        means, variance = (self.means - least) / (most - least), (errors.error / (most - least)) ** 2
+        means = (self.means - least) / (most - least)
+        variance = (errors.error**2 + self.hidden_variance) / (most - least) ** 2
         bernoulli = means * (1 - means)
         measured = (variance > 1e-15) & (bernoulli > 0)
         size = np.divide(bernoulli, variance, out=errors.freedom + 1, where=measured)
+        size = np.where(errors.error**2 > 1e-15, size, np.minimum(size, errors.freedom + 1))
         pull = (errors.reach(ALPHA / 2) / errors.error) ** 2 / size
         centre, reach = means + pull / 2, np.sqrt(pull * bernoulli + pull**2 / 4)
         low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)

@@ -78,6 +78,8 @@ class Choice:
     """With times: the recommended pairing's score on the same rows, by shuffled folds of the same size."""
     shuffled_flatters: bool = False
     """Whether that is better by more than chance, which shows that the data drifts."""
+    size_gain: float = 0.0
+    """With times: what ``expected`` adds, as the saved model has more rows than the periods' had."""
     without_leaks: Estimate | None = None
     """The recommended pairing's score without the features that give the label away."""
     refitted_rows: int | None = None
@@ -166,7 +168,7 @@ class Choice:
         """Each curve with its pairing's score today: the expected one, for the recommended pairing."""
         today = {entry.name: self.estimate(entry).score for entry in self.comparison.ranked if self.curves}
         if self.recommended and self.expected and not self.refitted_rows:
-            today[self.recommended.name] = self.expected.score
+            today[self.recommended.name] = self.scale.improved(self.expected.score, -self.size_gain)
         return [(curve, today[curve.name]) for curve in self.curves]
 
     def estimate(self, entry: Pairing) -> Estimate:

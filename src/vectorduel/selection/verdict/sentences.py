@@ -119,10 +119,17 @@ def _without_leaks(verdict: Choice) -> str:
 
 
 def _small_training_sets(verdict: Choice) -> str:
-    """Large groups and coarse dates can leave the folds' models with few of the rows."""
+    """Periods, large groups and coarse dates can leave the folds' models with few of the rows."""
     problem = verdict.comparison.problem
+    if verdict.expected is None or verdict.refitted_rows:
+        return ""
     sizes = np.average(problem.training_sets.sizes, weights=[len(split.test) for split in problem.splits])
-    if verdict.expected is None or verdict.refitted_rows or sizes >= _FEW_ROWS * len(problem.final.train):
+    if verdict.size_gain:
+        return (
+            f"The expected score includes {verdict.scale.show_gap(verdict.size_gain)} for the saved model's "
+            f"{len(problem.final.train):,} rows, as the periods' models had about {sizes:,.0f}."
+        )
+    if sizes >= _FEW_ROWS * len(problem.final.train):
         return ""
     return (
         f"The folds' models could learn from only about {sizes:,.0f} of the {len(problem.final.train):,} "

@@ -1,6 +1,6 @@
 """From a leaderboard to a decision: what is best, what is as good, and what to ship."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,16 @@ class Verdict(Choice):
             return verdict
         held_out = Evidence.of_rows(comparison.scoring, y, [scores], answers.unit).estimate()
         return replace(verdict, held_out=held_out, like_for_like=self._like_for_like(held_out, scores))
+
+    def with_size_gain(self, gain: float) -> "Verdict":
+        """Raise ``expected`` by what the saved model's further rows add. Half of that stays in doubt."""
+        assert self.expected is not None
+        score, low, high = astuple(self.expected)
+        wider = Estimate(
+            score, score - np.hypot(score - low, gain / 2), score + np.hypot(high - score, gain / 2)
+        )
+        expected = wider.moved_to(self.scale.improved(score, gain), self.scale)
+        return replace(self, expected=expected, size_gain=gain) if gain else self
 
     def _like_for_like(self, held_out: Estimate, scores: np.ndarray) -> LikeForLike | None:
         comparison, chosen, expected = self.comparison, self.recommended, self.expected
@@ -95,6 +105,7 @@ class Verdict(Choice):
             "routing": self.routing and asdict(self.routing) | {"classes": self.routing_by_class},
             "promotion": self.promotion and self.promotion.as_dict(),
             "shuffled": self.shuffled,
+            "size_gain": self.size_gain,
             "shuffled_flatters": self.shuffled_flatters,
             "without_leaks": self.without_leaks
             and asdict(self.without_leaks) | {"features": list(comparison.audit.leaking_features)},
