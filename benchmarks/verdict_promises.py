@@ -16,7 +16,8 @@ import pandas as pd
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from vectorduel import Model, compare, evaluate
+from vectorduel import compare, evaluate
+from vectorduel.model.model import Model
 from vectorduel.task.units import Unit
 
 MOST_FRESH, BATCH = 3000, 500
