@@ -60,10 +60,14 @@ def test_the_readme_and_the_tutorial_run(reader, tickets, capsys):
     assert "tfidf+vlac:word2vec" in capsys.readouterr().out
     assert Path("results/report.html").is_file()
     reader.follow("docs/tutorial.md")
-    labelled = pd.read_csv("labelled.csv")
-    assert labelled["prediction"].tolist() == ["billing", "delivery|login"]
-    answer = reader.output_of("curl")
-    assert json.loads(answer)["predictions"] == [pytest.approx(labelled.iloc[0].to_dict(), abs=1e-4)]
+    routed = pd.read_csv("routed.csv")
+    assert 0.5 < 1 - routed["declined"].mean() < 0.95
+    assert (routed["prediction"] == april["tags"])[~routed["declined"]].mean() > 0.89
+    (answer,) = json.loads(reader.output_of("curl"))["predictions"]
+    assert (answer["id"], answer["prediction"], answer["declined"]) == ("T-900", "billing", False)
+    assert json.loads(Path("evaluation/evaluation.json").read_text())["status"] == "good"
+    assert json.loads(Path("results/verdict.json").read_text())["promotion"]["version"] == 2
+    assert "has that version" in reader.output_of("vectorduel promote")
 
 
 @pytest.mark.slow
