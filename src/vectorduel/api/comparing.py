@@ -141,7 +141,8 @@ def run_plan(
     if whole is not None:
         with status("Refitting on the held-out rows too"):
             verdict, model = _refit_all(verdict, plan, chosen, whole, runner)
-    return Result(verdict, with_verdict(model, verdict), with_verdict(tested, verdict))
+    tested = with_verdict(tested, verdict)
+    return Result(verdict, tested if whole is None else with_verdict(model, verdict), tested)
 
 
 def _refit_all(

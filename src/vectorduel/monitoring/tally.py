@@ -99,16 +99,17 @@ class Tally:
 
     def estimates(self) -> dict[str, Estimate]:
         """Each metric's score and interval. ROC AUC is left out if the rows are all of one class."""
-        estimates, kept = {}, self._kept()
+        estimates, (target, y, margins) = {}, self._kept()
+        known = np.arange(len(target.classes)) < len(self.target.classes)
         for name, metric in self.target.metrics.items():
-            score, influence = self._measure(metric, self.target.classes, *kept)
+            score, influence = self._measure(metric, self.target.classes, target, y, margins)
             if np.isfinite(score):
-                one_fold = np.zeros(len(influence), int)
+                one_fold = np.zeros(len(y), int)
                 evidence = Evidence.measure(
                     np.array([[score]]), influence[:, None], one_fold, self._units, metric.scale
                 )
-                low, high = evidence.intervals()
-                estimates[name] = Estimate(score, float(low[0]), float(high[0]))
+                hidden = metric.over(known).hidden_variance(y, margins) * len(y) / self.rows
+                estimates[name] = replace(evidence, hidden_variance=hidden).estimate()
         return estimates
 
     def against(self, other: "Tally", name: str, metric: str) -> Difference:
