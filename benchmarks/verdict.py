@@ -1,7 +1,7 @@
 """How often the verdict's gaps and promises are wrong, on real text.
 
     python benchmarks/verdict.py CORPORA [--metric macro_f1] [--only CORPUS ...]
-    python benchmarks/verdict.py CORPORA --promises TASKS [--draws 40] [--only CORPUS ...]
+    python benchmarks/verdict.py CORPORA --promises TASKS [--draws 80] [--only CORPUS ...]
 
 CORPORA is a folder of NAME.csv.gz files with the columns text and label. Each draw takes random rows of one
 corpus and cross-validates 12 learners on them. A learner's true score is its mean over all draws, and an
@@ -110,7 +110,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="CORPUS", help="leave the other corpora out")
     parser.add_argument("--cache", type=Path, default=Path(".vectorduel/draws"), help="keeps the draws")
     parser.add_argument("--promises", type=Path, metavar="TASKS", help="measure promises on awkward data")
-    parser.add_argument("--draws", type=int, default=40, help="for each case of --promises")
+    parser.add_argument("--draws", type=int, default=80, help="for each case of --promises")
     options = parser.parse_args()
     if options.promises:
         for title, cases in (

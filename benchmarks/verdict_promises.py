@@ -125,10 +125,10 @@ def load(name: str, corpora: Path, tasks: Path) -> pd.DataFrame:
     table = pd.read_csv(
         tasks / file if (tasks / file).exists() else corpora / file, dtype=str, na_filter=False
     )
-    table = table.rename(columns={"title": "text", "topics": "label", "labels": "label", "place": "group"})
-    if name == "reuters8":  # Headlines with one of the eight commonest topics. A group is a dateline's town.
-        table = table[table["label"].isin(table["label"].value_counts().index[:8]) & (table["group"] != "")]
-        table = table.assign(group=table["group"].str.casefold())
+    table = table.rename(columns={"title": "text", "topics": "label", "labels": "label"})
+    if name == "reuters8":  # Headlines with one of the eight commonest topics. A group is one day's.
+        table = table[table["label"].isin(table["label"].value_counts().index[:8])]
+        table = table.assign(group=table["date"].str[:10])
     elif name == "newsmtsc":  # A group is the person that a sentence is about.
         table = table.assign(group=table.pop("text_pair").str.casefold())
     elif name == "mrda":  # A group is a stretch of one meeting.
