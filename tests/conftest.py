@@ -81,7 +81,7 @@ def fit(tickets):
     from vectorduel.classifiers.fitting import as_head, fit_classifier
     from vectorduel.classifiers.registry import make_classifier
     from vectorduel.model.model import Model
-    from vectorduel.model.scorer import Scorer
+    from vectorduel.model.scorer import FeatureScorer
     from vectorduel.task.inputs import OneText, TextPair
     from vectorduel.task.target import OneLabel
 
@@ -101,7 +101,9 @@ def fit(tickets):
         estimator = fit_classifier(make_classifier(classifier, settings, seed=0), features, y, balanced=False)
         head = as_head(estimator, len(target.classes))
         calibration = target.calibrate(head.scores(features), y)
-        return Model(candidate, classifier, target, Scorer(inputs, vectorizer.fitted_, head), calibration)
+        return Model(
+            candidate, classifier, target, FeatureScorer(inputs, vectorizer.fitted_, head), calibration
+        )
 
     return fit
 

@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from vectorduel import InputError, compare, load_model, read_corpus
-from vectorduel.features.columns import as_numbers
+from vectorduel.data.schema import Field
 from vectorduel.model.stored import write_model
 from vectorduel.selection.recipes.columns import fit_columns
 
@@ -108,16 +108,13 @@ def test_features_are_learnt_and_unseen_or_missing_values_are_fine():
 
 
 def test_numbers_are_read_as_people_write_them():
-    assert as_numbers(["$1,200.50", " 12 %", "-3", "1e3", ".5"], False).tolist() == [
-        1200.5,
-        12,
-        -3,
-        1000,
-        0.5,
-    ]
-    (column,) = fit_columns([["1.200,5", "3,25 €", "7", "n/a"]])
+    written = ["$1,200.50", " 12 %", "-3", "1e3", ".5", "(7)", "1,00,000"]
+    assert list(map(float, Field("number", format=".").parse(written))) == [1200.5, 12, -3, 1e3, 0.5, -7, 1e5]
+    field = Field("number", format=",")
+    (column,) = fit_columns(["number"], [field.parse(["1.200,5", "3,25 €", "7", "n/a"])])
     assert column.knots.tolist() == [3.25, 7, 1200.5]
-    assert column.encode(["3.25", "5,125", "?"]).tolist() == [[1, 0, 0, 0], [0.5, 0.5, 0, 0], [0, 0, 0, 1]]
+    encoded = column.encode(field.parse(["3.25", "5,125", "?"]))
+    assert encoded.tolist() == [[1, 0, 0, 0], [0.5, 0.5, 0, 0], [0, 0, 0, 1]]
 
 
 @pytest.fixture

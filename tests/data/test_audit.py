@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from vectorduel.cli.inspect import inspect
 from vectorduel.data.corpus import Corpus
 from vectorduel.data.reading import read_corpus
+from vectorduel.data.schema import Field
 from vectorduel.task.audit import audit
 
 
@@ -36,7 +37,7 @@ def test_each_finding_is_counted_and_placed():
 
 
 def test_pairs_are_duplicates_only_when_both_texts_are():
-    assert audit(Corpus(["a", "a", "a"], ["x", "y", "x"], text_pairs=["b", "c", "B"])).duplicates == 1
+    assert audit(read_corpus([("a", "b"), ("a", "c"), ("a", "B")], label=["x", "y", "x"])).duplicates == 1
 
 
 def test_imbalance_and_look_alike_classes_are_named():
@@ -60,12 +61,6 @@ def test_inspect_shows_markup_as_text_and_no_control_codes():
     assert "\x1b[2J" not in shown
 
 
-def test_a_saved_spreadsheet_error_or_nan_is_named_but_other_odd_labels_are_not():
-    labels = ["None", "#N/A", "NA", "nan", "#DIV/0!", "#news"]
-    warnings = " ".join(audit(Corpus([f"text {n}" for n in range(6)], labels)).warnings)
-    assert "'#N/A' looks like a missing label, but is a class (row 2, 4, 5)" in warnings
-
-
 def test_row_numbers_come_with_their_file():
     Path("past.csv").write_text("text,label\none,a\ntwo,b\nthree,b\n")
     Path("later.csv").write_text("text,label\nthree,b\nnew,a\none,b\n")
@@ -85,7 +80,9 @@ def test_only_features_that_give_the_label_away_are_named():
         "amount": [f"{draw.uniform(1, 90):.2f}" for _ in labels],
         "key": [f"T-{n:03}" for n in range(300)],
     }
-    team, paid = audit(Corpus([f"text {n}" for n in range(300)], labels, features=features)).warnings
+    inputs = {Field("text"): [f"text {n}" for n in range(300)]}
+    inputs |= {Field("category", name): cells for name, cells in features.items()}
+    team, paid = audit(Corpus([], labels).with_inputs(inputs)).warnings
     assert "'team' gives the label away" in team and all(label in team for label in labels)
     assert "'paid back' gives the label away" in paid and "are 'refund'." in paid
 

@@ -4,26 +4,17 @@ import pandas as pd
 import pytest
 
 from vectorduel.data.batches import Wanted, read_batches
-from vectorduel.data.reading import read_corpus, read_labelled, with_test_rows
-from vectorduel.data.roles import NamedColumns
+from vectorduel.data.reading import read_corpus, with_test_rows
+from vectorduel.data.schema import Field
 from vectorduel.utils.errors import InputError
 
 
 def test_batches_have_the_columns_of_the_model_and_those_to_keep():
     frame = pd.DataFrame({"tags": [["a"], []], "plan": ["pro", None], "mail": ["one", None]})
-    wanted = [Wanted("--text", "data.mail"), Wanted("--feature", "Plan"), Wanted("--keep", None, "tags")]
+    wanted = [Wanted(Field("text", "data.mail")), Wanted(Field("category", "Plan")), Wanted(None, "tags")]
     assert list(read_batches(frame, wanted, None)) == [[["one", ""], ["pro", ""], ['["a"]', "[]"]]]
     with pytest.raises(InputError, match="trained on the column 'Plan', which is not here"):
         list(read_batches(frame.drop(columns="plan"), wanted, None))
-
-
-def test_rows_to_score_may_have_one_class_and_keep_a_known_class_whole():
-    frame = pd.DataFrame(
-        {"a": ["one two", "and three"], "b": ["four five"] * 2, "team": "Billing, other", "topic": "x"}
-    )
-    request = NamedColumns(multi_label=True, classes={"Billing, other"})
-    corpus = read_labelled(frame, None, request, NamedColumns(["b"], "team"))
-    assert (corpus.texts, corpus.labels) == (["four five"] * 2, [("Billing, other",)] * 2)
 
 
 def test_test_rows_join_a_corpus_as_they_join_a_file():
@@ -32,6 +23,6 @@ def test_test_rows_join_a_corpus_as_they_join_a_file():
     )
     frame["day"] = "2024-01-31"
     columns = {"text": ["a", "b"], "feature": "f", "time": "day"}
-    later = with_test_rows(read_corpus(frame, **columns), frame[1:], None, None, None, None)
+    later = with_test_rows(read_corpus(frame, **columns), frame[1:], None)
     assert later.digest == read_corpus(frame, test=frame[1:], **columns).digest
     assert later.labels[3:] == [("p",), ("q",)]

@@ -8,6 +8,7 @@ import pytest
 from vectorduel.data.batches import read_rows
 from vectorduel.data.corpus import Corpus
 from vectorduel.data.reading import read_corpus
+from vectorduel.data.schema import Field
 from vectorduel.utils.errors import InputError
 
 TICKETS = pd.DataFrame(
@@ -26,10 +27,7 @@ ALL = {"text": ["subject", "body"], "feature": ["plan", "seats"], "time": "opene
 def test_a_row_goes_only_without_any_text_or_without_a_time():
     corpus = read_corpus(TICKETS, **ALL)
     assert corpus.texts == ["Charged twice\nsee my bill", "where is the parcel", "Late box"]
-    assert corpus.text_parts == {
-        "Subject": ["Charged twice", "", "Late box"],
-        "Body": ["see my bill", "where is the parcel", ""],
-    }
+    assert corpus.cells[:2] == [["Charged twice", "", "Late box"], ["see my bill", "where is the parcel", ""]]
     assert corpus.features == {"plan": ["pro", "", "free"], "seats": ["3", "1", ""]}
     assert (corpus.times, corpus.time_column) == ([86_400, 172_800, 0], "opened")
     assert corpus.notices[1:] == [
@@ -41,19 +39,19 @@ def test_a_row_goes_only_without_any_text_or_without_a_time():
 
 def test_one_text_column_in_a_list_is_an_ordinary_corpus():
     assert read_corpus(TICKETS, ["body"]) == read_corpus(TICKETS, "body")
-    assert read_corpus(TICKETS, "body", text_pair="subject").pair_column == "Subject"
+    assert read_corpus(TICKETS, "body", text_pair="subject").schema.inputs[1] == Field("pair", "Subject")
 
 
 def test_text_columns_of_one_name_are_both_kept():
     frame = pd.DataFrame([["a", "b", "x"], ["c", "d", "y"]], columns=["Comment", "Comment", "label"])
-    assert read_corpus(frame, [0, 1]).text_parts == {"0": ["a", "c"], "1": ["b", "d"]}
+    assert read_corpus(frame, [0, 1]).cells == [["a", "c"], ["b", "d"]]
 
 
 def test_a_test_file_and_take_keep_every_column_in_line():
     later = TICKETS.iloc[2:0:-1, ::-1].rename(columns=str.upper)
     corpus = read_corpus(TICKETS, test=later, **ALL).take([4, 0, 3])
     assert (corpus.held_out, corpus.times) == ([True, False, True], [172_800, 86_400, 0])
-    assert corpus.text_parts["Subject"] == ["", "Charged twice", "Late box"]
+    assert corpus.cells[0] == ["", "Charged twice", "Late box"]
     assert corpus.features["seats"] == ["1", "3", ""]
     with pytest.raises(InputError, match="no column 'plan' for --feature"):
         read_corpus(TICKETS, test=TICKETS.drop(columns="plan"), **ALL)
@@ -62,14 +60,14 @@ def test_a_test_file_and_take_keep_every_column_in_line():
 def test_the_digest_is_the_released_one_until_a_new_column_is_used():
     plain = {"texts": ["a\nb", "c"], "labels": ["x", "y"]}
     assert Corpus(**plain).digest == "56ad47a2201ce15c42406ea8c85c2afe"
-    more = [
-        {},
-        {"times": [1, 2]},
-        {"times": [2, 1]},
-        {"features": {"f": ["a", "c"]}},
-        {"text_parts": {"f": ["a", "c"]}},
-    ]
-    assert len({Corpus(**plain, **columns).digest for columns in more}) == len(more)
+    corpus = Corpus(**plain)
+    columns = {
+        Field("text", "a"): ["a", "c"],
+        Field("text", "b"): ["b", ""],
+        Field("category", "f"): ["p", "q"],
+    }
+    assert corpus.with_inputs(columns).digest == "d782dd481172c2894d1dc978e0099a16"
+    assert len({Corpus(**plain, times=times).digest for times in (None, [1, 2], [2, 1])}) == 3
 
 
 def test_a_second_column_of_text_is_named_with_its_flag():
@@ -119,8 +117,10 @@ def test_zones_and_numbers(date):
     assert times(date, "25/12/2023")[0] == 1706788800
 
 
-def test_the_test_file_may_show_which_is_the_day():
-    assert times("01/02/1970", "02/02/1970", test=["13/02/1970"])[0] == 31 * 86_400
+def test_a_test_file_has_the_order_of_day_and_month_of_training():
+    assert times("13/02/1970", "02/02/1970", test=["01/02/1970"])[2] == 31 * 86_400
+    with pytest.raises(InputError, match=r"Row 1 has '02/13/1970'.*day-first"):
+        times("13/02/1970", "02/02/1970", test=["02/13/1970"])
 
 
 @pytest.mark.parametrize(

@@ -27,9 +27,12 @@ def notices(corpus):
         (["bug ui", "bug", "ui"], [("bug", "ui"), ("bug",), ("ui",)]),
     ],
 )
-def test_a_doubtful_cell_stays_one_class_until_the_flag_settles_it(labels, settled):
-    corpus = read(label=labels)
-    assert corpus.labels == labels and not corpus.multi_label and "use --multi-label" in notices(corpus)
+def test_a_flag_settles_a_doubtful_cell(labels, settled):
+    if labels[0] == "pay|refund":  # No part is a class by itself, and each keeps its place.
+        assert read(label=labels).labels == labels and "use --multi-label" in notices(read(label=labels))
+    else:
+        with pytest.raises(InputError, match="--multi-label or --no-multi-label"):
+            read(label=labels)
     assert read({"multi_label": True}, label=labels).labels == settled
     assert not read({"multi_label": False}, label=labels).notices
 
@@ -107,11 +110,13 @@ def test_a_test_file_of_placeholders_is_refused():
 
 
 @pytest.mark.parametrize("name", ["annotator", "updated_by", "status", "_session_id", "predicted_label"])
-def test_bookkeeping_is_the_last_guess_and_never_a_silent_one(name):
+def test_bookkeeping_is_the_label_only_when_it_is_named(name):
     people = {name: ["x", "x", "y", "y"]}
     assert read(**people, bereich=list("abab")).label_column == "bereich"
     assert read(**people, bereich=[["a"], ["b"], ["a"], ["b"]]).label_column == "bereich"
-    assert f"{name!r}, which looks like bookkeeping" in notices(read(**people))
+    with pytest.raises(InputError, match=f"{name!r} looks like bookkeeping.*--label"):
+        read(**people)
+    assert read({"label": name}, **people).labels == people[name]
 
 
 def test_a_list_beside_a_plain_column():

@@ -204,8 +204,8 @@ def test_incomplete_rows_are_reported_by_number_and_kept_for_prediction():
     "texts",
     [
         ['"never closed', "second one", "third one"],
-        ['"opened here', "swallowed one", 'a disk of 5"'],
-        ['"opened here', 'a disk of 5"', "third one"],
+        ['"opened here', 'a 3" disk', 'a disk of 5"'],
+        ['"opened here', 'a disk of 5"', 'a 3" disk'],
         ['"Well" she said', 'a 5" disk', "third one"],
     ],
 )
@@ -224,14 +224,17 @@ def test_unknown_names_over_classes_that_do_not_repeat():
     assert read("v1,v2\n" + lines("{text},class {n}")).texts == TEXTS
 
 
-def test_stray_quotes_far_down_a_sorted_file():
+def test_valid_quotes_round_lines_that_look_like_rows_are_kept_and_named():
     rows = [f"text number {n}\t{'early' if n < 1100 else 'late'}\n" for n in range(1200)]
     corpus = read("".join(rows) + '"open\tlate\nmiddle\tlate\nshut"\tlate\n', "data.tsv")
-    assert corpus.texts[-3:] == ['"open', "middle", 'shut"']
+    assert corpus.texts[-1] == "open\tlate\nmiddle\tlate\nshut"
+    assert "row 1201 has lines that look like rows" in corpus.notices[-1]
 
 
-def test_inner_quotes_that_were_not_doubled():
-    assert read(CSV + '"a 5" disk, broken",billing\n').texts[-1] == 'a 5" disk, broken'
+@pytest.mark.parametrize("row", ['"a 5" disk, broken",billing', '"one, two",billing\n"never closed,billing'])
+def test_quotes_that_no_writer_would_have_written_are_refused(row):
+    with pytest.raises(InputError, match=r"quotes of row [67] do not pair up"):
+        read(CSV + row + "\n")
 
 
 def test_quotes_escaped_with_a_backslash():
@@ -266,7 +269,7 @@ def test_an_unquoted_separator_is_joined_when_the_text_is_last_and_else_refused(
         ("a.txt", "bad review\ngood one\n", ["bad review", "good one"]),
         ("a.csv", 'text\n"a, b"\n\n"two\nlines"\nc, d\n""\n', ["a, b", "", "two\nlines", "c, d", ""]),
         ("a.csv", "nr,inhalt\n1,eins zwei\n2,drei vier\n", ["eins zwei", "drei vier"]),
-        ("a.tsv", 'id\ttext\n1\ta\n2\t"b\n3\tc\n4\td"\n5\te\n', ["a", '"b', "c", 'd"', "e"]),
+        ("a.tsv", 'id\ttext\n1\ta\n2\t"b\n3\tc\n4\td"\n5\te"\n', ["a", '"b', "c", 'd"', 'e"']),
         ("a.jsonl", '{"text": ""}\n{"text": null}\n{}\n{"text": "a"}\n', ["", "", "", "a"]),
         ("a.json", '["a b", ""]', ["a b", ""]),
         ("a.csv", "sentence1,sentence2\na,b\n", [("a", "b")]),
@@ -339,7 +342,7 @@ def test_a_folder_with_old_rows_and_newly_labelled_suggestions_is_one_corpus():
         "all/next.csv",
     )
     corpus = read_corpus("all")
-    assert corpus.labels == [*LABELS, "login"] and "no label: row 3 of next.csv" in corpus.notices[-1]
+    assert corpus.labels == [*LABELS, "login"] and "not accepted: row 3 of next.csv" in corpus.notices[-1]
 
 
 def test_columns_by_name_or_position():

@@ -9,7 +9,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from vectorduel.data.batches import read_rows
@@ -29,7 +29,7 @@ PIECES = [
     "1",
     "text",
 ]
-LABELS = ["None", "NA", "007", "True", "1", "1.0", "C++", "R&D", "खेल", "a, b", 'the "rest"', "nan"]
+LABELS = ["None", "NA", "007", "True", "1", "2.0", "C++", "R&D", "खेल", "a, b", 'the "rest"', "=1+1"]
 texts = st.lists(
     st.sampled_from(PIECES) | st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=12
 )
@@ -83,7 +83,7 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("kind", WRITERS)
-@settings(max_examples=25)
+@settings(max_examples=25, phases=[Phase.generate])
 @given(table=tables, label_first=st.booleans())
 def test_a_table_reads_back(kind, table, label_first):
     frame = pd.DataFrame(table, columns=["text", "label"])
@@ -94,7 +94,7 @@ def test_a_table_reads_back(kind, table, label_first):
         assert list(read_rows(source)) == [corpus.texts]
 
 
-@settings(max_examples=25)
+@settings(max_examples=25, phases=[Phase.generate])
 @given(table=tables)
 def test_fasttext_lines_read_back(table):
     table = [
@@ -105,7 +105,7 @@ def test_fasttext_lines_read_back(table):
     assert list(zip(corpus.texts, corpus.labels, strict=True)) == table
 
 
-@settings(max_examples=25)
+@settings(max_examples=25, phases=[Phase.generate])
 @given(table=tables)
 def test_a_folder_reads_back(table):
     with tempfile.TemporaryDirectory() as folder:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from vectorduel import InputError
+from vectorduel.model.overview import class_words
+from vectorduel.model.scorer import Scorer
 
 ODD_TEXTS = ["refund my card", "", "parcel\nis\r\nlate", "zzz qqq", "मेरा खाता बंद है"]
 
@@ -79,3 +83,18 @@ def test_scikit_learn_takes_it_for_a_fitted_classifier(fit, tickets):
     assert recalibrated.score(texts, labels) > 0.8
     with pytest.raises(InputError, match="fitted for good"):
         cross_val_score(model, texts, labels, error_score="raise")
+
+
+def test_a_scorer_needs_neither_features_nor_a_head(fit):
+    class Keywords(Scorer):
+        def read(self, cells):
+            scores = np.array(
+                [[text.count(word) for word in ("refund", "parcel", "login")] for text in cells[0]]
+            )
+            return scores.astype(np.float32), ~scores.any(axis=1)
+
+    fitted = fit()
+    model = replace(fitted, scorer=Keywords(fitted.inputs))
+    assert list(model.predict(["my parcel", "a refund"])) == [model.classes_[1], model.classes_[0]]
+    assert model.explain("where is my parcel").words[0][0] == "parcel"
+    assert class_words(model) == {}

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from sklearn import metrics
 
+from vectorduel.data.schema import Field
 from vectorduel.report.figures import (
     FALSE_ALARMS,
     critical_difference,
@@ -103,7 +104,9 @@ def raced(comparison):
 
 
 def with_pairs(comparison):
-    corpus = replace(comparison.corpus, text_pairs=["its pair"] * len(comparison.y))
+    corpus = comparison.corpus.with_inputs(
+        {Field("text"): comparison.corpus.texts, Field("pair"): ["its pair"] * len(comparison.y)}
+    )
     return replace(comparison, problem=replace(comparison.problem, corpus=corpus))
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from vectorduel import __version__, compare
-from vectorduel.data.cells import joined_text
+from vectorduel.data.schema import Field
 from vectorduel.model.stored import write_model
 from vectorduel.tracking.registry import register
 from vectorduel.tracking.runs import tracked_comparison
@@ -78,14 +78,14 @@ def answers(model):
 
 def with_several_columns_and_labels(tickets):
     rows = range(len(tickets))
-    parts = {"subject": tickets.texts, "body": [tickets.texts[row - 1] if row % 2 else "" for row in rows]}
-    return replace(
-        tickets,
-        texts=list(map(joined_text, zip(*parts.values(), strict=True))),
-        labels=[tuple(sorted({tickets.labels[row], tickets.labels[row - row % 2]})) for row in rows],
-        text_parts=parts,
-        features={"channel": [("email", "chat")[row % 2] for row in rows], "amount": list(map(str, rows))},
-    )
+    inputs = {
+        Field("text", "subject"): tickets.texts,
+        Field("text", "body"): [tickets.texts[row - 1] if row % 2 else "" for row in rows],
+        Field("category", "channel"): [("email", "chat")[row % 2] for row in rows],
+        Field("number", "amount", "."): list(map(str, rows)),
+    }
+    labels = [tuple(sorted({tickets.labels[row], tickets.labels[row - row % 2]})) for row in rows]
+    return replace(tickets, labels=labels).with_inputs(inputs)
 
 
 def make(out):
@@ -112,7 +112,7 @@ def make(out):
     (out / "mlruns" / "mlflow.sql").write_text(dump + "\n", "utf-8")
 
     corpora = {
-        "pairs": replace(tickets, text_pairs=tickets.texts[::-1]),
+        "pairs": tickets.with_inputs({Field("text"): tickets.texts, Field("pair"): tickets.texts[::-1]}),
         "tickets": with_several_columns_and_labels(tickets),
     }
     for name, settings in MODELS.items():

@@ -47,7 +47,7 @@ def test_a_pair_goes_by_name_where_there_are_names(data):
         (SUBJECT, pd.DataFrame({"id": ["1"], "text": ["a"]}), "column 'subject'.*'id', 'text'"),
         (SUBJECT, pd.DataFrame([["a", "b"]], columns=["subject", "subject"]), "more than one"),
         (SUBJECT, [("a", "b")], "one text a row"),
-        (SUBJECT, [1], "not a string"),
+        (SUBJECT, {"subject": [["a"]]}, "Row 1 has .* in column 'subject'"),
         (SUBJECT, "a", "not one string"),
         (SUBJECT, None, "not NoneType"),
         (PAIR, pd.DataFrame({"id": ["1"], "premise": ["a"]}), "column 'hypothesis'"),

@@ -14,8 +14,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from vectorduel.api.comparing import Choices, compare
+from vectorduel.data.cells import cell
 from vectorduel.data.corpus import Corpus
-from vectorduel.data.table import cell
 from vectorduel.selection.config import Config
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.options import keywords

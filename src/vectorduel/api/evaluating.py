@@ -20,7 +20,6 @@ from vectorduel.model.model import Model
 from vectorduel.monitoring.evaluation import Findings
 from vectorduel.monitoring.evaluator import Evaluator, Rival
 from vectorduel.task.inputs import Cells
-from vectorduel.task.problem import cells_of
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.escaping import in_a_frame
 from vectorduel.utils.options import keywords
@@ -94,7 +93,7 @@ def evaluate(
     if isinstance(data, tuple) and len(data) == 2 and all(map(is_column, data)):
         data, options["label"] = _as_table(model, model.inputs.select(data[0]), data[1]), _LABEL
     elif isinstance(data, Corpus):
-        table = _as_table(model, cells_of(data), data.labels)
+        table = _as_table(model, data.cells, data.labels)
         if data.group_cells is not None:
             table.setdefault(str(data.group_column), list(data.group_cells))
         data, options["label"] = table, _LABEL
@@ -133,10 +132,10 @@ def evaluate_loaded(
     label, encoding = chosen.label, chosen.encoding
     rival = None if against is None else _rival(model, against)
     also = [column for column in (label, rival and not rival.model and rival.name) if isinstance(column, str)]
-    batches = read_whole_batches(data, wanted_columns(model.inputs, chosen), encoding, also)
+    batches = read_whole_batches(data, wanted_columns(model, chosen), encoding, also)
     rivals_cells: Iterable[Cells | None] = repeat(None)
     if rival and (other := rival.model) and not _reads_the_same(model, other):
-        rivals_cells = read_batches(data, wanted_columns(other.inputs, InputOptions()), encoding)
+        rivals_cells = read_batches(data, wanted_columns(other, InputOptions()), encoding)
 
     evaluator, rows = None, 0
     for batch, cells in zip(batches, rivals_cells, strict=False):

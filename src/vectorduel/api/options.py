@@ -20,6 +20,8 @@ class InputOptions(FileOptions):
     """The second text of each pair, if it is not called as in training."""
     feature: Annotated[str | list[str] | None, COLUMNS] = None
     """Each feature, if they are not called as in training."""
+    id: Annotated[str | None, COLUMN] = None
+    """The column that names each row in the output, if it is not called as in training."""
 
 
 class PredictOptions(InputOptions):

@@ -10,9 +10,10 @@ from typing import Any, TextIO
 
 from vectorduel.api.models import load_model
 from vectorduel.api.options import InputOptions, PredictOptions
-from vectorduel.data.batches import Wanted, read_batches
+from vectorduel.data.batches import Wanted, read_whole_batches
+from vectorduel.data.columns import as_columns
 from vectorduel.model.answers import check_kept
-from vectorduel.task.inputs import Inputs
+from vectorduel.model.model import Model
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.output import claim_file, replacing_file
 from vectorduel.utils.spreadsheet import write_csv
@@ -37,17 +38,21 @@ def predict_file(
     answers = chosen.model_dump(exclude={"keep", *InputOptions.model_fields}, exclude_unset=True)
     check_output(out, model, data, overwrite)
     loaded = load_model(model)
-    wanted = wanted_columns(loaded.inputs, chosen)
+    wanted, copied = wanted_columns(loaded, chosen), [Wanted(None, name) for name in keep]
     header = loaded.predict_table([], **answers)
     check_kept(keep, list(header))
     rows = 0
     with output_file(out, overwrite) as file:
-        for cells in read_batches(
-            data, [*wanted, *(Wanted("--keep", None, name) for name in keep)], chosen.encoding
-        ):
+        for batch in read_whole_batches(data, [*wanted, *copied], chosen.encoding):
+            cells = batch.cells
             table = loaded.predict_table(zip(*cells[: len(wanted)], strict=True), **answers).round(4)
             for position, name in enumerate(keep):
                 table.insert(position, name, cells[len(wanted) + position])
+            if not rows:  # Later batches must have the columns of the first.
+                id_column = batch.id_column(loaded.schema.id, chosen.id)
+            if id_column is not None and id_column not in batch.positions[len(wanted) :]:
+                ids = batch.columns.trimmed(id_column)
+                table.insert(0, batch.columns.title(id_column), ids, allow_duplicates=True)
             write_csv(table, file, header=not rows)
             rows += len(table)
             if on_rows:
@@ -57,21 +62,18 @@ def predict_file(
     return rows
 
 
-def wanted_columns(inputs: Inputs, options: InputOptions) -> list[Wanted]:
+def wanted_columns(model: Model, options: InputOptions) -> list[Wanted]:
     """The model's columns, with any names that ``--text``, ``--text-pair`` and ``--feature`` give them."""
-    if options.text_pair is not None and "text_pair" not in inputs.roles:
-        raise InputError("This model takes single texts. Leave out --text-pair.")
     wanted = []
-    for role in ("text", "text_pair", "feature"):
-        given = getattr(options, role)
-        flag, names = f"--{role.replace('_', '-')}", [given] if isinstance(given, str) else list(given or ())
-        own = [name for name, its_role in zip(inputs.names, inputs.roles, strict=True) if its_role == role]
+    for option in ("text", "text_pair", "feature"):
+        names = as_columns(getattr(options, option))
+        own = [field for field in model.schema.inputs if field.option == option]
         if names and len(names) != len(own):
             raise InputError(
-                f"This model takes {inputs.description}. Give {flag} "
+                f"This model takes {model.inputs.description}. Give --{option.replace('_', '-')} "
                 f"{f'once for each of its {len(own)}, in that order, or ' if own else ''}not at all."
             )
-        wanted += [Wanted(flag, trained_on, name) for trained_on, name in zip_longest(own, names)]
+        wanted += [Wanted(field, name) for field, name in zip_longest(own, names)]
     return wanted
 
 

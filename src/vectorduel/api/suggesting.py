@@ -47,7 +47,7 @@ def suggest(
     count, label = settings.count, settings.label
     pool, labels = Reservoir(POOL * count, distinct=True), None
     rows = trained_on = labelled = 0
-    for batch in read_whole_batches(data, wanted_columns(model.inputs, settings), settings.encoding):
+    for batch in read_whole_batches(data, wanted_columns(model, settings), settings.encoding):
         if labels is None:
             found = label_column(model, batch.columns, batch.positions) if label is None else label
             labels = LabelReader(model, found)

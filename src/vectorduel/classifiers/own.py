@@ -18,7 +18,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import Pipeline
 
 from vectorduel.classifiers.estimators import FittedClassifier
-from vectorduel.data.table import cell
+from vectorduel.data.cells import cell
 from vectorduel.utils.errors import InputError, unknown
 
 THRESHOLDED = (FixedThresholdClassifier, TunedThresholdClassifierCV)

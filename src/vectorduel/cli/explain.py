@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
     from vectorduel.model.explanations import Explanation
-    from vectorduel.task.inputs import Inputs
+    from vectorduel.model.model import Model
 
 _WORDS = 12
 _CONCEPTS = 30
@@ -50,12 +50,13 @@ def explain(
         _print_overview(console, words, concepts)
     else:
         with working:
-            explanation = loaded.explain(_as_row(loaded.inputs, row))
+            explanation = loaded.explain(_as_row(loaded, row))
         _print_explanation(console, explanation)
 
 
-def _as_row(inputs: "Inputs", texts: list[str]) -> Any:
+def _as_row(model: "Model", texts: list[str]) -> Any:
     """A model of several columns takes them as a JSON object. Plain texts fill its first text columns."""
+    inputs = model.inputs
     if len(inputs.names) > 1 and len(texts) == 1 and texts[0].lstrip().startswith("{"):
         try:
             return json.loads(texts[0])
@@ -63,7 +64,7 @@ def _as_row(inputs: "Inputs", texts: list[str]) -> Any:
             raise InputError(f"That is not a JSON object of {inputs.description} ({error}).") from error
     if len(texts) > inputs.n_texts:
         raise InputError("This model takes one text. Put it in quotes.")
-    if len(texts) == 1 and "text_pair" in inputs.roles:
+    if len(texts) == 1 and model.schema.is_pair:
         raise InputError("This model takes pairs. Give two texts, each in quotes.")
     return [*texts, *[""] * (len(inputs.names) - len(texts))]
 

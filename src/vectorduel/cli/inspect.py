@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,9 +14,16 @@ from vectorduel.utils.escaping import for_terminal
 
 if TYPE_CHECKING:
     from vectorduel.data.corpus import Corpus
+    from vectorduel.data.schema import Field
     from vectorduel.task.audit import Audit
 
 CLASSES_SHOWN = 20
+_LAYOUTS = {
+    "vector": " (flags, by position)",
+    "flags": " (a column a class)",
+    "slots": " (a column a label)",
+    "votes": " (the raters' majority)",
+}
 
 
 @flags(ReadOptions)
@@ -32,7 +40,7 @@ def inspect(
     corpus = read_corpus(data, **options)
     found = audit(corpus, folds)
     if as_json:
-        print(json.dumps(found.as_dict(), indent=2))
+        print(json.dumps(found.as_dict() | {"schema": asdict(corpus.schema)}, indent=2))
     else:
         _show(corpus, found)
 
@@ -41,17 +49,30 @@ def _one_line(text: str) -> str:
     return for_terminal(text).replace("\n", " ")
 
 
-def _describe_columns(corpus: "Corpus", found: "Audit") -> Iterator[str]:
-    texts = ", ".join(map(repr, found.text_columns))
-    yield f"Text column{'s' if corpus.text_parts else ''}: {texts}. Label column: {found.label_column!r}."
+def _describe_columns(corpus: "Corpus") -> Iterator[str]:
+    """The schema, a role a line."""
+    schema, labels = corpus.schema, corpus.schema.labels
+    texts = ", ".join(repr(field.name) for field in schema.texts)
+    layout = _LAYOUTS.get(labels.layout, f" (joined by {labels.joiner!r})" if labels.joiner else "")
+    plural = "s" if len(schema.texts) > 1 else ""
+    yield f"Text column{plural}: {texts}. Label column: {labels.name!r}{layout}."
     if corpus.multi_label:
         sizes = list(map(len, corpus.labels))
         yield f"Labels a text: {min(sizes)} to {max(sizes)}, and {sum(sizes) / len(sizes):.2f} on average."
-    if found.feature_columns:
-        yield f"Features: {', '.join(map(repr, found.feature_columns))}."
-    if corpus.times:
+    if schema.features:
+        yield f"Features: {', '.join(f'{field.name!r} ({_kind(field)})' for field in schema.features)}."
+    if corpus.times and schema.time:
         first, last = (date(1970, 1, 1) + timedelta(seconds=end(corpus.times)) for end in (min, max))
-        yield f"Time column: {found.time_column!r}, from {first} to {last}."
+        written = f" ({schema.time.format})" if schema.time.format else ""
+        yield f"Time column: {schema.time.name!r}{written}, from {first} to {last}."
+    for field in filter(None, (schema.group, schema.id)):
+        yield f"{field.role.capitalize()} column: {field.name!r}."
+
+
+def _kind(field: "Field") -> str:
+    kind = "number and category" if field.role == "code" else field.role
+    written = {",": "decimal comma", ".": ""}.get(field.format, field.format)
+    return f"{kind}, {written}" if written else kind
 
 
 def _show(corpus: "Corpus", found: "Audit") -> None:
@@ -61,10 +82,10 @@ def _show(corpus: "Corpus", found: "Audit") -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     held_out = f", {found.held_out:,} held out" if found.held_out else ""
     groups = f", {len(set(corpus.groups)):,} groups" if corpus.groups else ""
-    kind = "pairs of texts" if corpus.text_pairs else "texts"
+    kind = "pairs of texts" if corpus.schema.is_pair else "texts"
     size = f"{found.documents:,} {kind} in {len(found.class_counts):,} classes{held_out}{groups}"
     console.print(f"{_one_line(found.name)}: {size}", style="bold")
-    console.print("\n".join(_describe_columns(corpus, found)) + "\n")
+    console.print("\n".join(_describe_columns(corpus)) + "\n")
 
     classes = list(found.class_counts.items())
     hidden = len(classes) - CLASSES_SHOWN

@@ -4,28 +4,31 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from vectorduel.data.columns import Columns, Name, Names, as_columns
+from vectorduel.data.columns import Columns, Names, as_columns
+from vectorduel.data.corpus import joined_texts
 from vectorduel.data.readers.sources import Source, open_table
-from vectorduel.data.reading import joined_texts, resolved
+from vectorduel.data.reading import resolved
 from vectorduel.data.roles import NamedColumns, text_columns, whole_rows
+from vectorduel.data.schema import Field, Name
 from vectorduel.data.table import SAMPLE, Row, Table, size_of
 from vectorduel.utils.errors import InputError
 
 BATCH_ROWS = 2_000
 BATCH_CHARACTERS = 20_000_000
-_TEXT_FLAGS = ("--text", "--text-pair")
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """A column that a model reads."""
+    """A column to read."""
 
-    flag: str
-    """The one that names it, such as ``--text``."""
-    trained_on: Name
-    """What the training data called it. If that is not known, the column is found as ``compare`` finds it."""
+    field: Field | None
+    """As the model's schema has it. None for a column that is only copied, as it is written."""
     given: Name = None
     """What the user calls it now."""
+
+    @property
+    def is_text(self) -> bool:
+        return self.field is not None and self.field.is_text
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,17 @@ class Batch:
     columns: Columns
     """The whole rows, under the header as far as it is known."""
     positions: list[int]
-    """Of the wanted columns."""
+    """The position of each wanted column."""
     cells: list[list[str]]
-    """Those of each wanted column."""
+    """The parsed cells of each wanted column."""
     notices: list[str]
-    """Of the whole table, and complete after the last batch."""
+    """The notices of the whole table, which are complete after the last batch."""
+
+    def id_column(self, trained: Field | None, given: Name) -> int | None:
+        """The position of the ids that the user names, or else of those of training, if they are here."""
+        if given is not None:
+            return self.columns.given(given, "--id")
+        return self.columns.find_field(trained.name) if trained and isinstance(trained.name, str) else None
 
 
 def read_batches(source: Source, wanted: Sequence[Wanted], encoding: str | None) -> Iterator[list[list[str]]]:
@@ -49,36 +58,43 @@ def read_batches(source: Source, wanted: Sequence[Wanted], encoding: str | None)
 def read_whole_batches(
     source: Source, wanted: Sequence[Wanted], encoding: str | None, also: Sequence[str] = ()
 ) -> Iterator[Batch]:
-    """``also`` has the names of more columns, which help to find the header."""
-    names = [column.trained_on if column.given is None else column.given for column in wanted]
+    """Batches of whole rows. ``also`` has the names of more columns, which help to find the header."""
+    names = [
+        column.field.name if column.field and column.given is None else column.given for column in wanted
+    ]
     known = [name for name in (*names, *also) if isinstance(name, str)]
     with open_table(resolved(source)[0], encoding, known) as table:
         columns = Columns(table.header, list(islice(table.rows, SAMPLE)))
         positions = [_position(columns, column, wanted) for column in wanted]
-        texts = [j for j, column in zip(positions, wanted, strict=True) if column.flag in _TEXT_FLAGS]
-        yield from _batches(table, columns, positions, texts or positions[:1])
+        yield from _batches(table, columns, positions, [column.field for column in wanted])
 
 
 def read_rows(
     source: Source, text: Names = None, encoding: str | None = None, *, text_pair: Name = None
 ) -> Iterator[list[str] | list[tuple[str, str]]]:
     """Batches with the text, or the pair of texts, of every row, empty ones too. Labels are not needed."""
-    request = NamedColumns(as_columns(text), pair=text_pair)
-    with open_table(resolved(source)[0], encoding, request.names) as table:
+    with open_table(resolved(source)[0], encoding, NamedColumns(text, text_pair=text_pair).names) as table:
         columns = Columns(table.header, list(islice(table.rows, SAMPLE)))
-        parts, pair = text_columns(columns, request.texts, text_pair, set())
+        parts, pair = text_columns(columns, as_columns(text), text_pair, set())
         positions = parts if pair is None else [*parts, pair]
-        for batch in _batches(table, columns, positions, positions):
-            texts = joined_texts(batch.cells[: len(parts)])
+        for batch in _batches(table, columns, positions, [Field("text")] * len(positions)):
+            texts = list(joined_texts(batch.cells[: len(parts)]))
             yield texts if pair is None else list(zip(texts, batch.cells[-1], strict=True))
 
 
-def _batches(table: Table, head: Columns, positions: list[int], texts: list[int]) -> Iterator[Batch]:
-    """``head`` has the first rows, and ``table`` the rest. A list in one of ``texts`` is an error."""
+def _batches(
+    table: Table, head: Columns, positions: list[int], fields: list[Field | None]
+) -> Iterator[Batch]:
+    """``head`` has the first rows, and ``table`` the rest. Each column is parsed by its field."""
+    wanted = list(zip(positions, fields, strict=True))
+    texts = [j for j, field in wanted if field and field.is_text] or positions[:1]
 
     def batch_of(rows: list[Row]) -> Batch:
-        columns = Columns(table.header, rows)
-        cells = [columns.strings(j) if j in texts else list(map(str, columns.values(j))) for j in positions]
+        columns, numbers = Columns(table.header, rows), [number for number, _ in rows]
+        cells = [
+            field.parse(columns.strings(j), numbers) if field else list(map(str, columns.values(j)))
+            for j, field in wanted
+        ]
         return Batch(columns, positions, cells, table.notices)
 
     rows: list[Row] = []
@@ -94,22 +110,25 @@ def _batches(table: Table, head: Columns, positions: list[int], texts: list[int]
 
 
 def _position(columns: Columns, column: Wanted, wanted: Sequence[Wanted]) -> int:
-    if column.given is not None:
-        return columns.given(column.given, column.flag)
-    name = column.trained_on
-    if isinstance(name, str) and (found := columns.find_field(name)) is not None:
+    """By name. Only a text whose name is not known, or that stands alone, is found as in training."""
+    field = column.field
+    if field is None or column.given is not None:
+        return columns.given("" if column.given is None else column.given, field.flag if field else "--keep")
+    if isinstance(field.name, str) and (found := columns.find_field(field.name)) is not None:
         return found
-    unnamed = columns.header is None or isinstance(name, int)
+    unnamed = columns.header is None or isinstance(field.name, int)
     worded = [j for j in range(columns.width) if columns.words(j) >= 2]
-    is_only_text = column.flag == "--text" and sum(other.flag in _TEXT_FLAGS for other in wanted) == 1
-    if name is not None and not (is_only_text and (columns.width == 1 or (unnamed and len(worded) < 2))):
+    is_only_text = field.role == "text" and sum(other.is_text for other in wanted) == 1
+    if field.name is not None and not (
+        is_only_text and (columns.width == 1 or (unnamed and len(worded) < 2))
+    ):
         raise InputError(
-            f"The model was trained on the column {name!r}, which is not here. {columns.describe()} "
-            f"Name the one to read with {column.flag}."
+            f"The model was trained on the column {field.name!r}, which is not here. {columns.describe()} "
+            f"Name the one to read with {field.flag}."
         )
-    given = {other.flag: other.given for other in wanted}
-    (first, *_), second = text_columns(columns, as_columns(given["--text"]), given.get("--text-pair"), set())
-    if column.flag == "--text":
+    given = {other.field.role: other.given for other in wanted if other.field}
+    (first, *_), second = text_columns(columns, as_columns(given["text"]), given.get("pair"), set())
+    if field.role == "text":
         return first
     if second is None:
         raise InputError("This model takes pairs of texts. Name the second column with --text-pair.")

@@ -7,8 +7,10 @@ from difflib import get_close_matches
 from statistics import fmean
 
 from vectorduel.data import names
+from vectorduel.data.cells import Nested
 from vectorduel.data.limits import MAX_TEXT, check_length
-from vectorduel.data.table import SAMPLE, Nested, Row, at, listed
+from vectorduel.data.schema import Name
+from vectorduel.data.table import SAMPLE, Row, at, listed
 from vectorduel.utils.errors import InputError
 
 # A word starts with a letter. Chinese, Japanese and Thai have no spaces, so two characters count as one.
@@ -16,8 +18,6 @@ _WORD = re.compile(
     r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|(?<!\S)[^\w\s]*[^\W\d_][^\s\u0e00-\u0e7f\u3040-\u9fff]*"
 )
 
-Name = str | int | None
-"""A column's name, or its position from 0. None leaves it to the reader."""
 Names = Name | Sequence[str | int]
 
 
@@ -119,6 +119,20 @@ class Columns:
     def text_pair(self, text: int) -> int | None:
         column = self.find(names.PAIRS.get(names.plain(self.title(text)), "text_pair"))
         return None if column == text else column
+
+    def id(self, taken: set[int | None]) -> int | None:
+        """The column ``id``, or the only one named as ``ticket_id`` is, if no two rows share a value."""
+        named = [j for j in range(self.width) if j not in taken and names.is_id(self.title(j))]
+        named = [j for j in named if names.plain(self.title(j)) == "id"] or named
+        unique = [j for j in named if not self.is_bookkeeping(j) or self.title(j) == "_id"]
+        unique = [j for j in unique if self._are_distinct(j)]
+        return unique[0] if len(unique) == 1 else None
+
+    def _are_distinct(self, column: int) -> bool:
+        """Each of several files may count its rows from 1."""
+        cells = [(getattr(number, "file", None), at(row, column)) for number, row in self.rows]
+        cells = [(file, value) for file, value in cells if value.strip() and not isinstance(value, Nested)]
+        return len(set(cells)) == len(cells) > len(self.rows) / 2
 
     def other_texts(self, taken: set[int | None]) -> list[int]:
         """The columns of prose that have no use."""

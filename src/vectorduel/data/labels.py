@@ -1,15 +1,19 @@
-"""What the values of a label column and a split column mean, and which of them cannot be trained on."""
+"""From the values of a label column to classes, and the labels that cannot be trained on."""
 
+import json
 import re
-import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from vectorduel.data import names
+from vectorduel.data.cells import Boolean, Integer, Nested, Number, plain_value
 from vectorduel.data.corpus import Corpus, label_counts
-from vectorduel.data.label_columns import LabelColumn, Value
+from vectorduel.data.label_cells import LabelColumn, Value
 from vectorduel.data.limits import MAX_CLASSES
+from vectorduel.data.lists import Labels
+from vectorduel.data.schema import LabelFormat
 from vectorduel.data.table import listed
 from vectorduel.utils.errors import InputError
 
@@ -17,111 +21,149 @@ from vectorduel.utils.errors import InputError
 JOINERS = {"|": 1, "#": 1, ";": 1, "\n": 1, ",": 2, "+": 3, "/": 3, " ": 3}
 _USUAL_JOINERS = "|#;\n,"
 _MANY_WITHOUT = 0.2  # With a larger share of rows that say no to every class, "none" is an answer.
+# From pandas, databases and spreadsheets. None and NA are often classes, and so stay.
+_NO_VALUE = re.compile(r"nan|<na>|null|\\n|#n/a|#(div/0|value|ref|num|null)!|#name\?")
+_PLACEHOLDERS = ("-1", "?", "-")  # Classes only beside other numbers or signs.
+_TYPES = {Integer: "int", int: "int", Number: "float", float: "float", Boolean: "bool", bool: "bool"}
 
 
-def held_out_rows(values: Sequence[str], numbers: Sequence[int], notices: list[str]) -> list[bool] | None:
-    """Test rows are held out. Validation rows are held out only if there are no test rows."""
-    splits = [value.strip().lower() for value in values]
-    present = set(splits)
-    if not present & names.SPLITS:
-        notices.append("The 'split' column was not used: its values are not train, validation or test.")
-        return None
-    for number, split in zip(numbers, splits, strict=True):
-        if split not in names.SPLITS:
-            raise InputError(f"Row {number} has the split {split!r}. Use train, validation or test.")
-    held = present & names.TEST or present & names.VALIDATION
-    if held in (set(), present):
-        return None
-    if present & names.VALIDATION:
-        use = "held out, as there are no test rows" if held <= names.VALIDATION else "trained on"
-        notices.append(f"The validation rows are {use}.")
-    return [split in held for split in splits]
+class ClassReader:
+    """Turns a label column's values into classes, one value at a time. A class may be in any spelling."""
+
+    def __init__(self, spelling: LabelFormat) -> None:
+        self._joiner, self._classes = spelling.joiner, set(spelling.classes)
+        self._known = spelling.spellings()
+        self._are_names = _are_names(spelling.classes)
+        self._new: dict[str, str] = {}
+        self._read: dict[Value, Labels | None] = {None: None, "": (), (): ()}
+
+    def __call__(self, value: Value) -> Labels | None:
+        """The sorted classes, or None for a text that nobody has labelled."""
+        if value not in self._read:
+            labels = self._split(value) if isinstance(value, str) else value or ()
+            self._read[value] = tuple(sorted(set(filter(None, map(self._class, labels))))) or None
+        return self._read[value]
+
+    def _split(self, text: str) -> Sequence[str]:
+        """By the joiner of training. Another one counts where it gives classes that are known."""
+        if plain_value(text) in self._known:
+            return [text]
+        if self._joiner and self._joiner in text:
+            return _parts(text, self._joiner)
+        for joiner in JOINERS:
+            are_known = [plain_value(part) in self._known for part in _parts(text, joiner)]
+            if are_known and (all(are_known) or (any(are_known) and joiner in "|;")):
+                return _parts(text, joiner)
+        return [text]
+
+    def _class(self, label: str) -> str | None:
+        if label in self._classes:
+            return str(label)
+        if (plain := plain_value(label)) in self._known:
+            return self._known[plain]
+        return None if _is_no_label(plain, self._are_names) else self._new.setdefault(plain, str(label))
 
 
-def without_test_placeholders(values: list[Value], splits: Sequence[str]) -> list[Value]:
-    """Data sets that hide their test labels give each test row -1, or nothing. Elsewhere -1 is a class."""
-    is_test = [split.strip().lower() in names.TEST for split in splits]
-    are_empty = not any(value for value, test in zip(values, is_test, strict=True) if test)
-    if are_empty or [value in ("-1", "-1.0", ("-1",)) for value in values] == is_test:
-        return [None if test else value for value, test in zip(values, is_test, strict=True)]
-    return values
+def infer_classes(
+    column: LabelColumn, several: bool | None, verbatim: bool, notices: list[str]
+) -> LabelFormat:
+    """Add the joiner and the classes to a column's format. ``verbatim`` takes ``nan`` for a class."""
+    values = Counter(value for value in column.values if value is not None)
+    joiner = _find_joiner(values, several, notices)
+    if several is None:
+        several = joiner is not None or _are_several(values, column.format)
+    counts: Counter[str] = Counter()
+    for value, count in values.items():
+        labels = value if isinstance(value, tuple) else _parts(value, joiner) if joiner else [value]
+        counts.update(dict.fromkeys(filter(None, labels), count))
+    spellings = defaultdict(list)
+    for label in sorted(counts, key=lambda label: (label.startswith("'"), -counts[label])):
+        spellings[plain_value(label)].append(str(label))
+
+    are_names = _are_names([plain for plain in spellings if not _is_no_label(plain, True)])
+    missing = [plain for plain in spellings if _is_no_label(plain, are_names) and not verbatim]
+    if missing:
+        notices.append(
+            f"{listed([repr(spellings.pop(plain)[0]) for plain in missing])} is read as no label. "
+            f"If it is a class, use --label {column.format.name}:verbatim."
+        )
+    if merged := [f"{other!r} as {same[0]!r}" for same in spellings.values() for other in same[1:]]:
+        notices.append(
+            f"Labels that differ only in how they are written are one class: read {listed(merged)}."
+        )
+    classes = tuple(sorted(same[0] for same in spellings.values()))
+    return replace(column.format, several=several, joiner=joiner, classes=classes)
 
 
-def find_joiner(
-    files: Sequence[LabelColumn], several: bool | None, known: Collection[str], notices: list[str]
-) -> str | None:
-    """What stands between the labels of a cell, as in ``billing|login``. A doubt gets a notice."""
-    values = {value for file in files for value in file.values if value}
-    cells = {value for value in values if isinstance(value, str) and value not in known}
+def label_type(cells: Sequence[str]) -> Any:
+    """The type that all the labels of a column were given in, alone or in lists: a ``LabelFormat.type``."""
+    given: set[type] = set(map(type, filter(None, cells))) - {Nested}
+    for text in {text for text in cells if isinstance(text, Nested)}:
+        given.update(map(type, json.loads(text)))
+    types = {_TYPES.get(kind, "str") for kind in given}
+    return "float" if types == {"int", "float"} else types.pop() if len(types) == 1 else "str"
+
+
+def _are_names(classes: Collection[str]) -> bool:
+    return bool(classes) and all(any(map(str.isalpha, name)) for name in classes)
+
+
+def _is_no_label(plain: str, beside_names: bool) -> bool:
+    return not plain or bool(_NO_VALUE.fullmatch(plain)) or (beside_names and plain in _PLACEHOLDERS)
+
+
+def _find_joiner(values: Collection[Value], several: bool | None, notices: list[str]) -> str | None:
+    """What stands between the labels of a cell, as in ``billing|login``."""
+    cells = {value.lower() for value in values if value and isinstance(value, str)}
     has_decimal_commas = all(re.fullmatch(r"-?\d+(,[05])?", value) for value in cells)
     if several is False or (has_decimal_commas and not several):
         return None
-    in_lists = {*known, *(label for value in values if isinstance(value, tuple) for label in value)}
+    shown = {value.lower(): value for value in values if isinstance(value, str)}
+    in_lists = {label.lower() for value in values if isinstance(value, tuple) for label in value}
     suspects = []
     for joiner, needed in JOINERS.items():
         joined = {value: parts for value in cells if len(parts := _parts(value, joiner)) > 1}
+        if not joined:
+            continue
+        is_usual = joiner in _USUAL_JOINERS
         alone = in_lists | {value.strip(joiner) for value in cells}
-        proofs = _proofs(joined.values(), alone, joiner in _USUAL_JOINERS)
-        if proofs >= max(needed, len(joined) * (0.5 if joiner in _USUAL_JOINERS else 0.8)):
-            example = min(joined, key=lambda value: (len(value), value))
+        moving = {parts[0] for parts in joined.values()} & {p for parts in joined.values() for p in parts[1:]}
+        labels = alone | moving if is_usual else alone  # A step of a path would keep its place.
+        proofs = sum(set(parts) <= labels for parts in joined.values())
+        are_shuffled = len(set(map(frozenset, joined.values()))) < len(set(map(tuple, joined.values())))
+        example = shown[min(joined, key=lambda value: (len(value), value))]
+        if proofs >= max(needed, len(joined) * (0.5 if is_usual else 0.8)) or (is_usual and are_shuffled):
             if not several:
                 notices.append(
                     f"A cell such as {example!r} holds several labels. If not, use --no-multi-label."
                 )
             return joiner
-        if proofs * 2 >= len(joined) > 0 or (joined and joiner in _USUAL_JOINERS):
-            suspects.append((joiner, min(joined)))
-    if suspects and not several:
-        notices.append(
-            f"{suspects[0][1]!r} is read as one class. If it is several labels, use --multi-label."
+        shares_a_label = is_usual and any(labels.intersection(parts) for parts in joined.values())
+        if is_usual or proofs * 2 >= len(joined) or are_shuffled:
+            suspects.append((not (shares_a_label or not is_usual), len(suspects), joiner, example))
+    if not suspects:
+        return None
+    is_slight, _, joiner, example = min(suspects)
+    if several:
+        return joiner
+    if not is_slight:
+        raise InputError(
+            f"{example!r} could be one class, or several labels. Say which with --multi-label or "
+            "--no-multi-label."
         )
-    return suspects[0][0] if suspects and several else None
+    notices.append(f"{example!r} is read as one class. If it is several labels, use --multi-label.")
+    return None
 
 
 def _parts(value: str, joiner: str) -> list[str]:
     return [part.strip() for part in value.split(joiner) if part.strip()]
 
 
-def _proofs(joined: Collection[list[str]], alone: set[str], may_move: bool) -> int:
-    """The joined cells in which each part is a label by itself: it stands alone, or both first and later."""
-    moving = {parts[0] for parts in joined} & {part for parts in joined for part in parts[1:]}
-    labels = alone | moving if may_move else alone
-    return sum(set(parts) <= labels for parts in joined)
-
-
-def are_several(files: Sequence[LabelColumn]) -> bool:
+def _are_several(values: Counter[Any], spelling: LabelFormat) -> bool:
     """Whether lists or columns show that a text may have more than one label, or none."""
-    lists = [value for file in files for value in file.values if isinstance(value, tuple)]
-    are_flags = any(file.are_flags for file in files)
-    return any(len(set(value)) > 1 for value in lists) or (
-        are_flags and lists.count(()) > len(lists) * _MANY_WITHOUT
-    )
-
-
-def label_set(value: Value, joiner: str | None, known: Collection[str]) -> tuple[str, ...]:
-    if isinstance(value, str):
-        value = tuple(_parts(value, joiner)) if joiner and value not in known else (value,)
-    return tuple(sorted(set(value or ()) - {""}))
-
-
-def plain_label(label: str) -> str:
-    """What the spellings of a label have in common, whatever their case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", label).lower().split())
-
-
-def with_one_spelling(corpus: Corpus) -> Corpus:
-    """Labels that differ only in case, spacing or Unicode form become their commonest spelling."""
-    spellings = defaultdict(list)
-    for label, _ in label_counts(corpus.label_sets).most_common():
-        spellings[plain_label(label)].append(label)
-    merged = {other: same[0] for same in spellings.values() for other in same[1:]}
-    if not merged:
-        return corpus
-    changes = listed([f"{other!r} as {kept!r}" for other, kept in merged.items()])
-    notice = f"Labels that differ only in case or spacing are one class: read {changes}."
-    sets = [tuple(sorted({merged.get(label, label) for label in labels})) for labels in corpus.label_sets]
-    labels = sets if corpus.multi_label else [label for (label,) in sets]
-    return replace(corpus, labels=labels, notices=[*corpus.notices, notice])
+    if spelling.layout in ("flags", "vector") and values[()] > values.total() * _MANY_WITHOUT:
+        return True
+    return any(isinstance(value, tuple) and len(set(value)) > 1 for value in values)
 
 
 def check_classes(corpus: Corpus) -> None:

@@ -10,6 +10,7 @@ MAX_ROWS = 5_000_000
 MAX_BYTES = 4_000_000_000  # Of a table that is held in memory.
 MAX_RATIO = 200  # Of unpacked to packed size. Prose packs about 3 to 1.
 ANY_RATIO_BYTES = 100_000_000  # What unpacks to less than this may have any ratio.
+TOO_DEEP = f"It is nested deeper than the limit of {MAX_NESTING} levels. Save one flat record a row."
 
 
 def check_length(length: int, place: str) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from vectorduel.data import names
-from vectorduel.data.table import cell
+from vectorduel.data.cells import cell
 
 Labels = tuple[str, ...]
 
@@ -25,6 +25,8 @@ _KEYS = (
     *("title", "text", "nodes", "id"),
 )
 _QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\d.]+|True|False)(\s+(?=['"\dTF]))?""")
+_ARRAY = re.compile(r"(?:array|tensor)\((\[.*\])(?:,\s*dtype=[^()]*)?\)", re.DOTALL)
+_NUMPY_SCALAR = re.compile(r"""np\.(True|False)_|np\.\w+\(('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^()]*)\)""")
 
 
 class NotLabels(ValueError):
@@ -34,12 +36,15 @@ class NotLabels(ValueError):
 def parsed(text: str) -> Any:
     """The list or object that JSON, Python or NumPy wrote as this text. None if it is not one."""
     text = text.strip()
+    if array := _ARRAY.fullmatch(text):
+        text = array[1]
     if text[:1] + text[-1:] not in ("[]", "{}", "()"):
         return None
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         pass
+    text = _NUMPY_SCALAR.sub(lambda scalar: scalar[1] or scalar[2], text)
     try:  # NumPy leaves out the commas, and Python would read ['a' 'b'] as ['ab'].
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(_QUOTED.sub(lambda item: item[1] + ("," if item[2] else ""), text))

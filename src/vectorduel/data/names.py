@@ -23,6 +23,9 @@ LABEL_LIST = vocabulary(
 ANY_LABEL = LABEL | LABEL_LIST
 PAIRS = {"sentence1": "sentence2", "question1": "question2", "premise": "hypothesis", "text_a": "text_b"}
 
+FILE_NAME = "file name"
+"""The column that a folder of tables adds, with what tells their names apart."""
+
 ANNOTATOR = vocabulary("annotator annotators labeler labeller rater reviewer worker user username by")
 _BOOKKEEPING = ANNOTATOR | vocabulary(
     "assignee agent session status state version hash at confidence familiarity"
@@ -44,6 +47,12 @@ def is_one_of(name: str, known: frozenset[str]) -> bool:
     """``ticket_text`` and ``Ticket Text`` are texts, and ``text_id`` is not."""
     words = plain(name).split("_")
     return len(words) <= 3 and words[-1] in known
+
+
+def is_id(name: str) -> bool:
+    """``id``, ``uuid``, ``Ticket ID`` and ``ticketId``, but not the id of an object inside a record."""
+    words = plain(re.sub(r"(?<=[a-z])(?=I[dD]$)", "_", name)).split("_")
+    return "." not in name and words[-1] in ("id", "uuid", "guid")
 
 
 def is_bookkeeping(name: str) -> bool:

@@ -20,16 +20,20 @@ class ReadOptions(FileOptions):
 
     text: Annotated[str | int | list[str | int] | None, COLUMNS] = None
     """The column of texts: a name, or a position from 0. Found if left out."""
-    label: Annotated[str | int | list[str | int] | None, COLUMN] = None
+    label: Annotated[str | int | list[str | int] | None, COLUMNS] = None
     """The column of labels, or one for each class. Found if left out."""
     text_pair: Annotated[str | int | None, COLUMN] = None
     """The second text of each pair."""
     group: Annotated[str | int | None, COLUMN] = None
     """Rows with the same value here stay in one fold."""
     feature: Annotated[str | int | list[str | int] | None, COLUMNS] = None
-    """Columns of categories or numbers to use beside the text."""
+    """Categories, numbers or dates to use beside the text. Add :category or :number to say which."""
     time: Annotated[str | int | None, COLUMN] = None
     """A column of dates. Models train on the past and score what follows."""
+    time_format: Annotated[str | None, Flag("FORMAT", READING)] = None
+    """How dates are written: day-first, month-first, or a pattern such as %d/%m/%Y. Found if left out."""
+    id: Annotated[str | int | None, COLUMN] = None
+    """The column that names each row in the files that list rows. Found where it is plain."""
     multi_label: Annotated[bool | None, Flag(panel=READING)] = None
     """Whether a text may have several labels, or none. Found if left out."""
     test: Annotated[str | None, Flag("FILE", READING)] = None

@@ -1,32 +1,29 @@
 """The one reader of labelled texts: from a source to its table, its columns' uses, and a corpus."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from vectorduel.data.cells import joined_text
-from vectorduel.data.columns import Columns, Name, Names, as_columns
+from vectorduel.data import names
+from vectorduel.data.cells import is_missing
+from vectorduel.data.columns import Columns, Names, as_columns
 from vectorduel.data.corpus import Corpus, label_counts
 from vectorduel.data.datasets import DATASETS, locate
-from vectorduel.data.labels import (
-    are_several,
-    check_classes,
-    find_joiner,
-    held_out_rows,
-    label_set,
-    with_one_spelling,
-)
+from vectorduel.data.labels import ClassReader, check_classes
+from vectorduel.data.later_labels import label_name, labels_called, likely_labels
 from vectorduel.data.limits import check_size
+from vectorduel.data.lists import Labels
 from vectorduel.data.readers.objects import is_column, with_labels
-from vectorduel.data.readers.sources import Source, naming, open_table
+from vectorduel.data.readers.sources import Source, open_table
 from vectorduel.data.readers.unpacking import unpacked_name
-from vectorduel.data.roles import NamedColumns, Roles, assign_roles
-from vectorduel.data.table import Row, RowNumber, at, counted, places, size_of
-from vectorduel.data.times import is_day_first, read_times
+from vectorduel.data.roles import NamedColumns, Roles, answered, infer_roles, text_columns, whole_rows
+from vectorduel.data.schema import Field, Name, Schema
+from vectorduel.data.split_column import held_out_rows
+from vectorduel.data.table import Row, RowNumber, Table, counted, listed, places, size_of
 from vectorduel.utils.errors import InputError
 
 
@@ -42,6 +39,8 @@ def read_corpus(
     feature: Names = None,
     time: Name = None,
     multi_label: bool | None = None,
+    time_format: str | None = None,
+    id: Name = None,
 ) -> Corpus:
     """Read labelled texts from a file, a folder, a built-in name such as ``r8``, or data in memory.
 
@@ -62,16 +61,21 @@ def read_corpus(
         The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252.
     group, feature, time : column, optional
         The rows that belong together, columns of categories or numbers, and the date of each row.
+        A feature's kind may follow its name, as in ``"zip:category"``.
     test : path or data, optional
         Rows to hold out, as are those that a ``split`` column calls ``test``.
     multi_label : bool, optional
         Whether a text may have several labels, where the data leaves a doubt.
+    time_format : str, optional
+        ``"day-first"``, ``"month-first"`` or a ``strptime`` pattern, where the dates leave a doubt.
+    id : column, optional
+        The column that identifies each row. It is found where it is plain.
 
     Returns
     -------
     Corpus
-        Its ``notices`` say what was chosen, left out or merged. Whatever cannot be read with certainty
-        raises ``InputError``.
+        Its ``notices`` say what was chosen, left out or merged, and its ``schema`` what each column means.
+        Whatever cannot be read with certainty raises ``InputError``.
 
     Examples
     --------
@@ -81,89 +85,59 @@ def read_corpus(
     """
     if is_column(source) and is_column(label):
         source, label = with_labels(source, label), None
-    request = NamedColumns(as_columns(text), label, text_pair, group, as_columns(feature), time, multi_label)
-    files = [_open(source, encoding, request)]
-    if test is not None:
-        trained = replace(
-            request, texts=list(map(files[0].columns.name, files[0].texts)), label=files[0].labels.name
-        )
-        files.append(_open(test, encoding, request, trained))
-    corpus, *held_out = _corpora([source, test][: len(files)], files, request)
-    if held_out:
-        corpus = _with_test(corpus, held_out[0], source, test)
-    return _checked(corpus)
-
-
-def read_labelled(
-    source: Source, encoding: str | None, request: NamedColumns, trained: NamedColumns
-) -> Corpus:
-    """Rows to score a model on. They may all be of one class, and none is held out.
-
-    ``trained`` has the model's text and label columns, which are used where ``request`` names none.
-    """
-    trained = replace(
-        trained,
-        texts=request.texts or trained.texts,
-        label=trained.label if request.label is None else request.label,
-    )
-    return with_one_spelling(_corpora([source], [_open(source, encoding, request, trained)], request)[0])
-
-
-def with_test_rows(
-    corpus: Corpus, test: Source, encoding: str | None, text: Names, label: Name, text_pair: Name
-) -> Corpus:
-    """A corpus that was read earlier, and the rows of ``test`` as held-out ones."""
-    classes = label_counts(corpus.label_sets).keys()
-    texts = list(corpus.text_parts or ()) or as_columns(text)
-    request = NamedColumns(
-        texts,
-        label,
-        text_pair,
-        corpus.group_column,
-        list(corpus.features or ()),
-        corpus.time_column,
-        corpus.multi_label,
-        classes,
-    )
-    trained = NamedColumns(texts or as_columns(corpus.text_column), corpus.label_column)
-    return _checked(_with_test(corpus, read_labelled(test, encoding, request, trained), corpus, test))
-
-
-def _checked(corpus: Corpus) -> Corpus:
-    corpus = with_one_spelling(corpus)
+    named = NamedColumns(text, label, text_pair, group, feature, time, id, multi_label, time_format)
+    opened, name, built_in = resolved(source)
+    with open_table(opened, encoding, named.names, labelled=True) as table:
+        check_size(0, table.length or 0)
+        roles = infer_roles(table, _in_memory(table), named, not isinstance(opened, str | os.PathLike))
+        # A built-in keeps the documents that its publisher's stemming emptied, as the papers did.
+        corpus = _parsed(roles, name, keep_empty=built_in)
+    classes = sorted(label_counts(corpus.label_sets))  # Less any whose rows were all left out.
+    corpus = replace(corpus, schema=corpus.schema.with_classes(classes, corpus.multi_label))
     check_classes(corpus)
-    return corpus
+    return corpus if test is None else with_test_rows(corpus, test, encoding, source)
 
 
-def _corpora(sources: list[Source], files: list[Roles], request: NamedColumns) -> list[Corpus]:
-    """How labels and dates are written is judged from all files together, so that they are read alike."""
-    labels = [file.labels for file in files]
-    joiner = find_joiner(labels, request.multi_label, request.classes, files[0].notices)
-    several = (
-        (joiner is not None or are_several(labels)) if request.multi_label is None else request.multi_label
-    )
-    dates = [value for file in files if file.time is not None for value in file.columns.values(file.time)]
-    with naming(sources[0]):
-        day_first = request.time is not None and is_day_first(dates, request.time)
-    corpora = []
-    for source, file in zip(sources, files, strict=True):
-        opened, name, built_in = resolved(source)
-        with naming(opened):
-            sets = [
-                None if value is None else label_set(value, joiner, request.classes)
-                for value in file.labels.values
-            ]
-            # A built-in keeps the documents that its publisher's stemming emptied, as the papers did.
-            rows = _complete_rows(file, sets, several, keep_empty=built_in)
-            corpora.append(_corpus(file, name, rows, [sets[row] or () for row in rows], several, day_first))
-    return corpora
+def with_test_rows(corpus: Corpus, test: Source, encoding: str | None, source: Source = None) -> Corpus:
+    """A corpus, and the rows of ``test`` as held-out ones. They are parsed by the corpus's schema."""
+    schema = corpus.schema.with_classes(sorted(label_counts(corpus.label_sets)), corpus.multi_label)
+    known = [name for name in (*(field.name for field in schema.fields), schema.labels.name) if name]
+    opened, name, built_in = resolved(test)
+    with open_table(opened, encoding, list(map(str, known)), labelled=True) as table:
+        check_size(0, table.length or 0)
+        held_out = _parsed(_located(schema, table, _in_memory(table)), name, keep_empty=built_in)
+    return _with_test(corpus, held_out, source, test)
 
 
-def joined_texts(columns: list[list[str]]) -> list[str]:
-    """One text a row, joined as a model joins its text columns."""
-    if len(columns) == 1:
-        return columns[0]
-    return list(map(joined_text, zip(*columns, strict=True)))
+def check_read_as(corpus: Corpus, **options: Any) -> None:
+    """Refuse options of ``read_corpus`` that are at odds with how ``corpus`` was read."""
+    named, schema = NamedColumns(**options).without_label_kind()[0], corpus.schema
+    labels = as_columns(named.label)
+    asked: dict[str, object] = {
+        "text": as_columns(named.text),
+        "label": [name for label in labels for name in str(label).split(",")],
+        "feature": [name for name, _ in named.features],
+    }
+    asked |= {option: as_columns(getattr(named, option)) for option in ("text_pair", "group", "time", "id")}
+    for option, given in asked.items():
+        own = [field.name for field in schema.fields if field.option == option]
+        readings = [str(schema.labels.name).split(","), schema.labels.columns] if option == "label" else [own]
+        if given and _plain(given) not in map(_plain, readings):
+            was = (
+                f"with {option}={listed(list(map(repr, readings[0])))}"
+                if readings[0]
+                else f"without {option}s"
+            )
+            raise InputError(f"This corpus was read {was}. Give {option}= to read_corpus, or leave it out.")
+    kinds = {kind for _, kind in named.features if kind}
+    is_other_time = named.time_format and named.time_format not in (field.format for field in schema.fields)
+    if named.multi_label not in (None, corpus.multi_label) or kinds or is_other_time:
+        option = "feature" if kinds else "time_format" if is_other_time else "multi_label"
+        raise InputError(f"This corpus has been read already. Give {option}= to read_corpus, and not here.")
+
+
+def _plain(columns: Any) -> set[str]:
+    return {names.plain(str(name)) for name in columns}
 
 
 def resolved(source: Source) -> tuple[Source, str, bool]:
@@ -185,122 +159,120 @@ def resolved(source: Source) -> tuple[Source, str, bool]:
     return source, unpacked_name(path).stem, False
 
 
-def _open(
-    source: Source, encoding: str | None, request: NamedColumns, trained: NamedColumns | None = None
-) -> Roles:
-    """The rows of a table and its columns' uses. A test table has the ``trained`` columns, if it can."""
-    known = [*request.names, *(trained.names if trained else ())]
-    with open_table(resolved(source)[0], encoding, known, labelled=True) as table:
-        check_size(0, table.length or 0)
-        columns = Columns(table.header, _in_memory(table.rows))
-        if trained is None:
-            return assign_roles(table, columns, request)
-        if not isinstance(request.group, str) or columns.find(request.group) is None:
-            request = replace(request, group=None)
-        if trained.texts and all(
-            isinstance(name, str) and columns.find(name) is not None for name in trained.texts
-        ):
-            request = replace(request, texts=trained.texts)
-        roles = None
-        if isinstance(trained.label, str):
-            with suppress(InputError):
-                roles = assign_roles(table, columns, replace(request, label=trained.label))
-        return replace(roles or assign_roles(table, columns, request), split=None)
-
-
-def _in_memory(rows: Iterator[Row]) -> list[Row]:
-    kept, size = [], 0
-    for row in rows:
+def _in_memory(table: Table) -> Columns:
+    kept: list[Row] = []
+    size = 0
+    for row in table.rows:
         kept.append(row)
         size += size_of(row)
         check_size(size, len(kept))
-    return kept
+    return Columns(table.header, kept)
 
 
-def _complete_rows(
-    file: Roles, sets: list[tuple[str, ...] | None], several: bool, keep_empty: bool
-) -> list[int]:
+def _located(schema: Schema, table: Table, columns: Columns) -> Roles:
+    """Where the columns of ``schema`` are in a test table. It may lack the groups and the ids."""
+    positions: dict[Field, int] = {}
+    for field in schema.fields:
+        if (position := _position(field, columns)) is not None:
+            positions[field] = position
+        elif not field.is_text and field.role not in ("group", "id"):
+            columns.given(str(field.name), field.flag)  # This names the columns that it has.
+    if any(field not in positions for field in schema.texts):
+        taken = {columns.find(str(schema.labels.name)), *(j for f, j in positions.items() if not f.is_text)}
+        first, second = text_columns(columns, [], None, taken)
+        found = [*first, *([] if second is None else [second])]
+        if len(found) != len(schema.texts) or (second is not None) != schema.is_pair:
+            wanted = listed([repr(field.name) for field in schema.texts])
+            raise InputError(f"Give it the text columns of the training data, {wanted}. {columns.describe()}")
+        positions |= dict(zip(schema.texts, found, strict=True))
+        if columns.header and names.plain(columns.title(found[0])) != "text":
+            table.notices.append(f"Texts are from column {columns.name(found[0])!r}.")
+    last_text = max(positions[field] for field in schema.texts)
+    columns = replace(columns, rows=list(whole_rows(iter(columns.rows), table, last_text)))
+
+    name = label_name(schema.labels, columns, positions.values())
+    if name is None and columns.find("label") is not None:
+        name = "label"
+    if name is None:
+        alike = likely_labels(schema.labels, columns, positions.values())
+        name = alike[0] if len(alike) == 1 else None
+        table.notices.append(f"Labels are from column {name!r}.")
+    if name is None:
+        raise InputError(f"Give it the labels in column {schema.labels.name!r}. {columns.describe()}")
+    labels = answered(columns, labels_called(name, schema.labels, columns, table.notices), table.notices)
+    return Roles(schema, columns, positions, labels, None, table.notices)
+
+
+def _position(field: Field, columns: Columns) -> int | None:
+    """By name. A column that had none is in the same place, unless only this table has a header."""
+    if isinstance(field.name, str) and (found := columns.find_field(field.name)) is not None:
+        return found
+    is_placed = str(field.name).isdecimal() and (columns.header is None or isinstance(field.name, str))
+    return int(str(field.name)) if is_placed and int(str(field.name)) < columns.width else None
+
+
+def _parsed(table: Roles, name: str, keep_empty: bool) -> Corpus:
+    """The complete rows of a table, as its schema reads them."""
+    schema, read = table.schema, ClassReader(table.schema.labels)
+    sets = list(map(read, table.labels))
+    rows = _complete_rows(table, sets, keep_empty)
+    columns = replace(table.columns, rows=[table.columns.rows[row] for row in rows])
+    numbers = [number for number, _ in columns.rows]
+    labels = [sets[row] or () for row in rows]
+    for number, own in zip(numbers, labels, strict=True):
+        if len(own) > 1 and not schema.labels.several:
+            raise InputError(f"Row {number} has {len(own)} labels. Keep one, or use --multi-label.")
+    cells = {field: field.parse(columns.strings(j), numbers) for field, j in table.positions.items()}
+    empty = [""] * len(rows)
+    corpus = Corpus(
+        texts=empty,
+        labels=labels if schema.labels.several else [label for (label,) in labels],
+        name=name,
+        schema=schema,
+        times=[datetime.fromisoformat(time).timestamp() for time in cells[schema.time]]
+        if schema.time
+        else None,
+        ids=cells.get(schema.id, empty) if schema.id else None,
+        held_out=None if table.split is None else held_out_rows(columns, table.split, table.notices),
+        row_numbers=list(map(int, numbers)),
+        row_files=[number.file for number in numbers if isinstance(number, RowNumber)] or None,
+        notices=table.notices,
+    ).with_inputs({field: cells[field] for field in schema.inputs})
+    if schema.group:  # A row without a group is a group of its own.
+        written = cells.get(schema.group, empty)
+        groups = [value or f"(row {number})" for value, number in zip(written, numbers, strict=True)]
+        corpus = replace(corpus, groups=groups, group_cells=written)
+    return corpus
+
+
+def _complete_rows(table: Roles, sets: list[Labels | None], keep_empty: bool) -> list[int]:
     """The positions of the rows that have all they need. Each kind of loss gets a notice."""
-    rows = file.columns.rows
-
-    def have(positions: list[int]) -> list[bool]:
-        return [any(at(cells, j).replace("\ufeff", "").strip() for j in positions) for _, cells in rows]
-
-    needs = {} if keep_empty else {"text": have(file.texts)}
+    schema, columns = table.schema, table.columns
+    texts = [columns.values(table.positions[field]) for field in schema.inputs if field.role == "text"]
+    has_text = [bool("".join(row).replace("\ufeff", "").strip()) for row in zip(*texts, strict=True)]
+    needs = {} if keep_empty else {"text": has_text}
     needs["label, or one that was not accepted"] = [labels is not None for labels in sets]
-    if not several or not any(sets):
+    if not schema.labels.several or not any(sets):
         needs["label"] = [bool(labels) for labels in sets]
-    if file.time is not None:
-        needs["time"] = have([file.time])
-    kept = list(range(len(rows)))
+    if schema.time:
+        needs["time"] = [not is_missing(text) for text in columns.values(table.positions[schema.time])]
+    kept = list(range(len(sets)))
     for role, present in needs.items():
-        missing = [rows[row][0] for row in kept if not present[row]]
+        missing = [columns.rows[row][0] for row in kept if not present[row]]
         if len(missing) == len(kept):
             role = role.partition(",")[0]
             raise InputError(f"No row has a {role}. Name the right column with --{role}.")
         if missing:
-            are_lists = role == "label" and () in file.labels.values
+            are_lists = role == "label" and () in table.labels
             hint = " If having none is an answer, use --multi-label." if are_lists else ""
-            file.notices.append(
+            table.notices.append(
                 f"Left out {counted(len(missing), 'row')} with no {role}: {places(missing, 20)}.{hint}"
             )
             kept = [row for row in kept if present[row]]
     return kept
 
 
-def _corpus(
-    file: Roles, name: str, rows: list[int], sets: list[tuple[str, ...]], several: bool, day_first: bool
-) -> Corpus:
-    columns = replace(file.columns, rows=[file.columns.rows[row] for row in rows])
-    numbers = [number for number, _ in columns.rows]
-    for number, labels in zip(numbers, sets, strict=True):
-        if len(labels) > 1 and not several:
-            raise InputError(f"Row {number} has {len(labels)} labels. Keep one, or use --multi-label.")
-    parts = _by_name(columns, file.texts)
-    features = {name: list(map(str.strip, cells)) for name, cells in _by_name(columns, file.features).items()}
-    files = [number.file for number in numbers if isinstance(number, RowNumber)]
-    corpus = Corpus(
-        texts=joined_texts(list(parts.values())),
-        labels=sets if several else [label for (label,) in sets],
-        name=name,
-        row_numbers=list(map(int, numbers)),
-        row_files=files or None,
-        text_column=columns.name(file.texts[0]),
-        label_column=file.labels.name,
-        text_parts=parts if len(parts) > 1 else None,
-        features=features or None,
-        notices=file.notices,
-    )
-    if file.pair is not None:
-        corpus = replace(corpus, text_pairs=columns.strings(file.pair), pair_column=columns.name(file.pair))
-    if file.group is not None:  # A row without a group is a group of its own.
-        cells = list(map(str.strip, columns.strings(file.group)))
-        groups = [value or f"(row {number})" for value, number in zip(cells, numbers, strict=True)]
-        corpus = replace(corpus, groups=groups, group_cells=cells, group_column=columns.name(file.group))
-    if file.time is not None:
-        times = read_times(columns.strings(file.time), numbers, columns.name(file.time), day_first)
-        corpus = replace(corpus, times=times, time_column=columns.name(file.time))
-    if file.split is not None:
-        corpus = replace(corpus, held_out=held_out_rows(columns.strings(file.split), numbers, file.notices))
-    return corpus
-
-
-def _by_name(columns: Columns, positions: list[int]) -> dict[str, list[str]]:
-    """A column that shares its name with another goes by its position."""
-    titles = list(map(columns.title, positions))
-    unique = [
-        title if titles.count(title) == 1 else str(j) for title, j in zip(titles, positions, strict=True)
-    ]
-    return dict(zip(unique, map(columns.strings, positions), strict=True))
-
-
 def _with_test(train: Corpus, test: Corpus, *sources: Source) -> Corpus:
-    if (train.text_pairs is None) != (test.text_pairs is None):
-        raise InputError(
-            f"Only one of {train.name} and {test.name} holds pairs of texts. Give both the same columns."
-        )
-    if train.times is not None and test.times is None:
-        raise InputError(f"{train.name} has times, and {test.name} has none. Give both the same columns.")
     if not train.multi_label and set(test.labels) == {"-1"} and "-1" not in train.labels:
         raise InputError(f"Every row of {test.name} has the label -1, which means none. Leave out --test.")
     titles = [Path(source).name if isinstance(source, str | os.PathLike) else "" for source in sources]

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from vectorduel.data.cells import plain_value
 from vectorduel.data.corpus import Corpus, label_counts
-from vectorduel.data.labels import plain_label
 from vectorduel.data.table import listed
 from vectorduel.utils.errors import InputError
 
@@ -12,16 +12,16 @@ from vectorduel.utils.errors import InputError
 def renamed(corpus: Corpus, renames: Mapping[str, str]) -> Corpus:
     """Give each class in ``renames`` its new name. Names match in any case or spacing."""
     classes = list(label_counts(corpus.label_sets))
-    new_names = {plain_label(old): new for old, new in renames.items()}
-    staying = [name for name in classes if plain_label(name) not in new_names]
-    spellings = {plain_label(name): name for name in (*renames.values(), *staying)}
+    new_names = {plain_value(old): new for old, new in renames.items()}
+    staying = [name for name in classes if plain_value(name) not in new_names]
+    spellings = {plain_value(name): name for name in (*renames.values(), *staying)}
     becomes = {name: name for name in staying}
     for name in set(classes) - set(staying):
-        becomes[name] = spellings[plain_label(new_names[plain_label(name)])]
+        becomes[name] = spellings[plain_value(new_names[plain_value(name)])]
     if len(set(becomes.values())) < 2:
         raise InputError("--rename would leave a single class. A classifier needs two or more.")
     notices = list(corpus.notices)
-    if unused := [repr(old) for old in renames if plain_label(old) not in map(plain_label, classes)]:
+    if unused := [repr(old) for old in renames if plain_value(old) not in map(plain_value, classes)]:
         notices.append(f"--rename names {listed(unused)}, which no row has as its label.")
     sets = [tuple(sorted({becomes[name] for name in own})) for own in corpus.label_sets]
     return replace(corpus, labels=sets if corpus.multi_label else [name for (name,) in sets], notices=notices)

@@ -1,117 +1,201 @@
-"""What each column of a labelled table is used for."""
+"""What each column of a labelled table is used for. This is where a schema is inferred."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import Self
 
 from vectorduel.data import names
-from vectorduel.data.columns import Columns, Name
-from vectorduel.data.label_columns import LabelColumn, given_labels, guessed_labels
-from vectorduel.data.labels import without_test_placeholders
+from vectorduel.data.columns import Columns, Names, as_columns
+from vectorduel.data.feature_kinds import KINDS, infer_feature
+from vectorduel.data.label_cells import LabelColumn, Value
+from vectorduel.data.label_columns import given_labels, guessed_labels
+from vectorduel.data.labels import infer_classes, label_type
 from vectorduel.data.readers.shapes import accepted_only, tool_labels
+from vectorduel.data.schema import Field, Name, Schema
+from vectorduel.data.split_column import find_split, without_test_placeholders
 from vectorduel.data.table import SAMPLE, Row, Table, at, counted, listed, places
+from vectorduel.data.times import infer_time_format
 from vectorduel.utils.errors import InputError
+
+LABEL_KINDS = ("majority", "verbatim")
+"""What may follow the name of the labels and a colon."""
 
 
 @dataclass(frozen=True)
 class NamedColumns:
-    """The columns that the user named. The reader finds the text, the label and the pair if they are not."""
+    """The columns that the user named. The reader finds the text, the label, the pair and the id if not."""
 
-    texts: Sequence[str | int] = ()
-    label: Name | Sequence[str | int] = None
-    pair: Name = None
+    text: Names = None
+    label: Names = None
+    text_pair: Name = None
     group: Name = None
-    features: Sequence[str | int] = ()
+    feature: Names = None
     time: Name = None
+    id: Name = None
     multi_label: bool | None = None
-    classes: Collection[str] = ()
-    """Labels that are known from training, and so are never split."""
+    time_format: str | None = None
+
+    @property
+    def features(self) -> list[tuple[str | int, str | None]]:
+        """Each feature's column, and its kind if the user gave one, as in ``zip:category``."""
+        return [_with_kind(name, KINDS) for name in as_columns(self.feature)]
+
+    def without_label_kind(self) -> tuple[Self, str | None]:
+        """``a,b,c:majority`` names three columns, and the kind ``majority``."""
+        labels = [_with_kind(name, LABEL_KINDS) for name in as_columns(self.label)]
+        if not labels:
+            return self, None
+        label = labels[0][0] if len(labels) == 1 else [name for name, _ in labels]
+        return replace(self, label=label), max((kind for _, kind in labels if kind), default=None)
 
     @property
     def names(self) -> list[str]:
-        labels = self.label if isinstance(self.label, list | tuple) else [self.label]
-        columns = (*self.texts, *labels, self.pair, self.group, *self.features, self.time)
+        labels, features = as_columns(self.without_label_kind()[0].label), (name for name, _ in self.features)
+        columns = (*as_columns(self.text), *labels, self.text_pair, self.group, *features, self.time, self.id)
         return [column for column in columns if isinstance(column, str)]
+
+
+def _with_kind(name: str | int, kinds: Collection[str]) -> tuple[str | int, str | None]:
+    column, _, kind = str(name).rpartition(":")
+    return (column, kind) if column and kind in kinds else (name, None)
 
 
 @dataclass(frozen=True)
 class Roles:
-    """A table in memory, with the position of each column that has a use."""
+    """A table in memory, its schema, and where each column of that is."""
 
+    schema: Schema
     columns: Columns
-    texts: list[int]
-    labels: LabelColumn
-    pair: int | None
-    group: int | None
-    features: list[int]
-    time: int | None
+    positions: dict[Field, int]
+    labels: list[Value]
     split: int | None
     notices: list[str]
 
 
-def assign_roles(table: Table, columns: Columns, request: NamedColumns) -> Roles:
-    group = None if request.group is None else columns.given(request.group, "--group")
-    time = None if request.time is None else columns.given(request.time, "--time")
-    features = list(dict.fromkeys(columns.given(name, "--feature") for name in request.features))
-    split = columns.find("split")
-    taken = {group, time, split, *features}
-
-    labels = _known_labels(columns, request)
-    texts, pair = text_columns(
-        columns, request.texts, request.pair, {*taken, *(labels.positions if labels else ())}
+def infer_roles(table: Table, columns: Columns, named: NamedColumns, in_memory: bool) -> Roles:
+    """Decide what the columns of training data mean. Only labels that are ``in_memory`` keep their type."""
+    named, label_kind = named.without_label_kind()
+    group, time, id_ = (
+        None if name is None else columns.given(name, flag)
+        for name, flag in ((named.group, "--group"), (named.time, "--time"), (named.id, "--id"))
     )
+    kinds = {columns.given(name, "--feature"): kind for name, kind in named.features}
+    labels = _known_labels(columns, named, label_kind)
+    taken = {group, time, id_, *kinds, *(labels.positions if labels else ())}
+    split = find_split(columns, {*taken, *(columns.given(name, "--text") for name in as_columns(named.text))})
+    texts, pair = text_columns(columns, as_columns(named.text), named.text_pair, {*taken, split})
     rows = list(whole_rows(iter(columns.rows), table, max(texts)))
     if rows != columns.rows:
         columns = replace(columns, rows=rows)
-        labels = _known_labels(columns, request)
-    taken |= {*texts, pair}
+        labels = _known_labels(columns, named, label_kind)
+    taken |= {*texts, pair, split}
     notices = table.notices
-    labels = labels or guessed_labels(columns, taken, request.multi_label, notices)
+    labels = labels or guessed_labels(columns, taken, named.multi_label, notices)
     for column in labels.positions:
-        if column in (*texts, pair, group, time, *features):
+        if column in (*texts, pair, group, time, id_, *kinds):
             raise InputError(f"Column {columns.name(column)!r} cannot be the label and have another use too.")
+    taken |= set(labels.positions)
+    id_ = columns.id(taken) if id_ is None else id_
 
-    if split in (*texts, *labels.positions, group):
-        split = None
-    values = accepted_only(columns, labels, notices) if labels.positions else labels.values
+    values = answered(columns, labels, notices)
     if split is not None:
         values = without_test_placeholders(values, columns.values(split))
-    roles = Roles(columns, texts, replace(labels, values=values), pair, group, features, time, split, notices)
-    _explain_guesses(roles, request, {*taken, *labels.positions})
-    return roles
+    spelling = infer_classes(
+        replace(labels, values=values), named.multi_label, label_kind == "verbatim", notices
+    )
+    if in_memory and len(labels.positions) == 1:
+        kind = "int" if spelling.layout == "vector" else label_type(columns.values(labels.positions[0]))
+        spelling = replace(spelling, type=kind)
+
+    titles = _titles(columns, texts) if len(texts) > 1 else [columns.name(texts[0])]
+    inputs = {Field("text", title): j for title, j in zip(titles, texts, strict=True)}
+    if pair is not None:
+        inputs[Field("pair", columns.name(pair))] = pair
+    for title, j in zip(_titles(columns, list(kinds)), kinds, strict=True):
+        inputs[infer_feature(str(title), columns.strings(j), kinds[j], named.time_format, notices)] = j
+    others: dict[Field, int] = {}
+    if time is not None:
+        time_format = infer_time_format(columns.strings(time), columns.name(time), named.time_format)
+        others[Field("time", columns.name(time), time_format)] = time
+    elif named.time_format and not any(field.role == "date" for field in inputs):
+        raise InputError("--time-format needs a column of dates. Name it with --time.")
+    if group is not None:
+        others[Field("group", columns.name(group))] = group
+    if id_ is not None:
+        others[Field("id", columns.name(id_))] = id_
+    schema = Schema(tuple(inputs), spelling, **{str(field.role): field for field in others})
+    _explain_guesses(schema, columns, texts, named, taken, notices)
+    return Roles(schema, columns, inputs | others, values, split, notices)
 
 
-def _known_labels(columns: Columns, request: NamedColumns) -> LabelColumn | None:
+def answered(columns: Columns, labels: LabelColumn, notices: list[str]) -> list[Value]:
+    """The labels, with None where a status, a file from ``suggest`` or a whole file says that there is none.
+
+    Otherwise, with several labels, an empty cell is a text that has none of the classes.
+    """
+    if not labels.positions:
+        return labels.values
+    values = accepted_only(columns, labels, notices)
+    is_filled = list(map(any, zip(*map(columns.trimmed, labels.positions), strict=True)))
+    files = [getattr(number, "file", None) for number, _ in columns.rows]
+    labelled_files = {None, *(file for file, filled in zip(files, is_filled, strict=True) if filled)}
+    header = columns.header or []
+    is_suggested = {"prediction", "confidence"} <= set(header)
+    guesses = columns.trimmed(header.index("confidence")) if is_suggested else [""] * len(values)
+    return [
+        value if filled or (file in labelled_files and not guess) else None
+        for value, filled, file, guess in zip(values, is_filled, files, guesses, strict=True)
+    ]
+
+
+def _known_labels(columns: Columns, named: NamedColumns, kind: str | None) -> LabelColumn | None:
     """The labels that need no guess: those of a labelling tool, or those that the user named."""
-    labels = tool_labels(columns, request.label)
-    if labels or request.label is None:
+    labels = tool_labels(columns, named.label)
+    if labels or named.label is None:
         return labels
-    return given_labels(columns, request.label, request.multi_label)
+    return given_labels(columns, named.label, named.multi_label, kind == "majority")
 
 
-def _explain_guesses(roles: Roles, request: NamedColumns, taken: set[int | None]) -> None:
-    columns, label = roles.columns, roles.labels.name
-    texts = [columns.name(j) for j in roles.texts]
-    is_plain = [names.plain(str(name)) for name in (*texts, label)] == ["text", "label"]
-    if not is_plain and (not request.texts or request.label is None):
-        pair = "" if roles.pair is None else f" with its pair from {columns.name(roles.pair)!r}"
-        roles.notices.insert(
+def _titles(columns: Columns, positions: list[int]) -> list[Name]:
+    """A column that shares its name with another goes by its position."""
+    titles = list(map(columns.title, positions))
+    return [title if titles.count(title) == 1 else str(j) for title, j in zip(titles, positions, strict=True)]
+
+
+def _explain_guesses(
+    schema: Schema,
+    columns: Columns,
+    texts: list[int],
+    named: NamedColumns,
+    taken: set[int | None],
+    notices: list[str],
+) -> None:
+    titles, label = [columns.name(j) for j in texts], schema.labels.name
+    is_plain = [names.plain(str(name)) for name in (*titles, label)] == ["text", "label"]
+    if schema.labels.layout == "votes":
+        notices.append(f"The label is the majority of {listed(schema.labels.columns)}. A tie gives none.")
+    if not is_plain and (named.text is None or named.label is None):
+        pair = f" with its pair from {schema.texts[-1].name!r}" if schema.is_pair else ""
+        notices.insert(
             0,
-            f"Texts are from column {' and '.join(map(repr, texts))}{pair}, and labels from column "
+            f"Texts are from column {' and '.join(map(repr, titles))}{pair}, and labels from column "
             f"{label!r}{'' if columns.header else ' (no header; counted from 0)'}.",
         )
-    if not request.texts and (others := columns.other_texts(taken)):
-        both = [columns.title(j) for j in sorted([*roles.texts, others[0]])]
+    if named.text is None and (others := columns.other_texts(taken)):
+        both = [columns.title(j) for j in sorted([*texts, others[0]])]
         flags = " ".join(f'--text "{name}"' if " " in name else f"--text {name}" for name in both)
         unused = listed([f"column {columns.name(j)!r}" for j in others])
-        roles.notices.append(f"The text in {unused} is not used. To use more than one column: {flags}")
+        notices.append(f"The text in {unused} is not used. To use more than one column: {flags}")
 
 
 def text_columns(
     columns: Columns, texts: Sequence[str | int], pair: Name, taken: set[int | None]
 ) -> tuple[list[int], int | None]:
     """The positions of the text columns, and that of the second text of a pair."""
+    if pair is not None and len(texts) > 1:
+        raise InputError("A pair has one first text. Give --text once, or leave out --text-pair.")
     second = None if pair is None else columns.given(pair, "--text-pair")
     found = list(dict.fromkeys(columns.given(name, "--text") for name in texts)) or [
         columns.text({*taken, second})

@@ -1,27 +1,20 @@
 """Rows of strings, which is what every format becomes."""
 
-import json
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import takewhile
-from numbers import Real
 from typing import Any, Self
 
 from vectorduel.data import names
-from vectorduel.data.limits import MAX_NESTING, check_width
+from vectorduel.data.cells import cell
+from vectorduel.data.limits import MAX_NESTING, TOO_DEEP, check_width
 from vectorduel.utils.errors import InputError
 
 Row = tuple[int, list[str]]
 """The number that a spreadsheet shows beside a row, and its cells. Cells at the end may be missing."""
 
 SAMPLE = 1_000  # Rows from which a file's layout is judged.
-TOO_DEEP = f"It is nested deeper than the limit of {MAX_NESTING} levels. Save one flat record a row."
-
-
-class Nested(str):
-    """A list in a cell, as JSON. It may hold labels, and is never a text."""
 
 
 class RowNumber(int):
@@ -53,31 +46,6 @@ class Table:
 
 Part = tuple[str, Table, Mapping[str, str | None]]
 """One of several tables: its name, itself, and cells to add to each of its rows."""
-
-
-def cell(value: object) -> str:
-    """A typed value as a person would write it: 1.0 is ``1``, and a missing value is empty."""
-    if isinstance(value, str):
-        return value if value.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", value)  # Half an emoji.
-    if isinstance(value, bytes):
-        return value.decode()
-    if isinstance(value, Collection):
-        first = next(iter(value), None)
-        if isinstance(first, Real) and first % 1:
-            return Nested("[...]")  # A vector, which is large and holds no labels.
-        try:
-            return Nested(json.dumps(value, default=_for_json, skipkeys=True))
-        except RecursionError:
-            raise InputError(TOO_DEEP) from None
-    if value is None or type(value).__name__ == "NAType" or value != value:  # pandas' NA cannot be compared.
-        return ""
-    return str(value).removesuffix(".0") if isinstance(value, Real) else str(value)
-
-
-def _for_json(value: object) -> object:
-    if isinstance(value, bytes):
-        return None
-    return list(value) if isinstance(value, Collection) else cell(value)
 
 
 def from_records(records: Iterable[tuple[int, Any]], notices: list[str]) -> Table:

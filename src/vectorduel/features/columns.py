@@ -2,46 +2,53 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
+from vectorduel.data.cells import BOOLEANS, plain_value
+from vectorduel.data.schema import Cells
 from vectorduel.features.matrix import Features
 from vectorduel.features.text.vocabulary import Vocabulary
-from vectorduel.task.inputs import Cells
 
 _WEIGHT = 0.5
 """Of a column, beside a text's features of length 1."""
 _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-"})
-_ROUND_A_NUMBER = re.compile(r"[\s$€£¥%']")
-_NUMBER = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,2})?")
-_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 @dataclass(frozen=True, eq=False)
 class Categories:
-    """A feature for each known value, in any case or spacing. A value that is not known has none."""
+    """A feature for each known value, in any spelling. A value that is not known has none."""
 
     values: Vocabulary
 
     def encode(self, cells: Sequence[str]) -> np.ndarray:
-        found = self.values.find([as_category(cell) for cell in cells])
-        return found[:, None] == np.arange(len(self.values))
+        """A table may hand over the code ``01`` as the number 1, and ``True`` as 1."""
+        exact = {value: at for at, value in enumerate(self.values.words)}
+        alike = {_loosely(value): at for value, at in exact.items()}
+        found = {cell: exact.get(as_category(cell), alike.get(_loosely(cell), -1)) for cell in set(cells)}
+        return np.array([found[cell] for cell in cells], int)[:, None] == np.arange(len(exact))
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """A linear spline: a value is shared between the two knots round it. The last feature says "missing"."""
+    """A linear spline: a value is shared between the two knots round it. One more feature says "missing"."""
 
     knots: np.ndarray
-    decimal_comma: bool
+    decimal_comma: bool = False
+    """Only in model format 2, whose schema is made from it."""
+    codes: Categories | None = None
+    """For whole numbers that may be codes: each common one has a feature of its own too."""
 
     def encode(self, cells: Sequence[str]) -> np.ndarray:
-        values = as_numbers(cells, self.decimal_comma)
-        values = np.where(np.isnan(values), as_numbers(cells, not self.decimal_comma), values)
+        values = as_floats(cells)
         spline = np.column_stack([np.interp(values, self.knots, peak) for peak in np.eye(len(self.knots))])
         spline[np.isnan(values)] = 0
-        return np.column_stack([spline, np.isnan(values)])
+        return np.column_stack(
+            [spline, np.isnan(values), *([self.codes.encode(cells)] if self.codes else [])]
+        )
 
 
 Column = Categories | Numbers
@@ -61,8 +68,15 @@ def as_category(cell: str) -> str:
     return "" if plain in _MISSING else re.sub(r"^(\d+)\.0$", r"\1", plain)
 
 
-def as_numbers(cells: Sequence[str], decimal_comma: bool) -> np.ndarray:
-    """NaN for a cell that is no number. ``$1,200.50`` is one, and with ``decimal_comma``, ``1.200,50 €``."""
-    plain = (_ROUND_A_NUMBER.sub("", cell.lower()) for cell in cells)
-    spelt = (cell.translate(_SWAP_MARKS) if decimal_comma else cell for cell in plain)
-    return np.array([float(cell.replace(",", "")) if _NUMBER.fullmatch(cell) else np.nan for cell in spelt])
+def _loosely(cell: str) -> str:
+    plain = plain_value(cell)
+    return BOOLEANS[plain] if plain in ("true", "false") else plain
+
+
+def as_floats(cells: Sequence[str]) -> np.ndarray:
+    """The numbers, or the dates in seconds, of cells that a schema has parsed. NaN for a missing one."""
+    values = np.full(len(cells), np.nan)
+    for row, cell in enumerate(cells):
+        with suppress(ValueError):
+            values[row] = datetime.fromisoformat(cell).timestamp() if "T" in cell else float(cell)
+    return np.where(np.isfinite(values), values, np.nan)

@@ -55,7 +55,7 @@ def explain(
     def lead(raw: np.ndarray) -> np.ndarray:
         return raw[:, first] - (cut if second is None else raw[:, second])
 
-    weights, methods = scorer.head.weights_between(first, second), scorer.representation.methods()
+    weights, methods = scorer.weights_between(first, second), scorer.methods()
     terms = [method for method in methods if isinstance(method, Terms)]
     if weights is not None and len(row) == 1 and len(terms) == len(methods):
         shares = _split_exactly(terms, row[0], np.asarray(weights))

@@ -23,7 +23,7 @@ from vectorduel.features.text.tokenizer import Tokenizer
 from vectorduel.features.text.vocabulary import Vocabulary
 from vectorduel.model.kinds import class_of
 from vectorduel.model.model import Model
-from vectorduel.model.scorer import Scorer
+from vectorduel.model.scorer import FeatureScorer
 from vectorduel.model.stored import check_pickle
 from vectorduel.task.calibration import Calibration
 from vectorduel.task.inputs import OneText, TextPair
@@ -88,7 +88,7 @@ class _Unpickler(pickle.Unpickler):
 def _model(old: Any) -> Model:
     inputs = TextPair((None, None)) if old.pairs else OneText((None,))
     representation = _representation(old.vectorizer.vectorizer_ if old.pairs else old.vectorizer)
-    scorer = Scorer(inputs, representation, _head(old.classifier, len(old.classes)))
+    scorer = FeatureScorer(inputs, representation, _head(old.classifier, len(old.classes)))
     target, calibration = OneLabel(tuple(old.classes)), Calibration(**vars(old.calibration))
     return Model(old.candidate, old.classifier_name, target, scorer, calibration)
 

@@ -11,8 +11,11 @@ PACKAGE = __name__.partition(".")[0]
 
 KINDS = {
     "model": "model.model.Model",
-    "scorer": "model.scorer.Scorer",
+    "scorer": "model.scorer.FeatureScorer",
     # Inputs and targets.
+    "schema": "data.schema.Schema",
+    "field": "data.schema.Field",
+    "label_format": "data.schema.LabelFormat",
     "text": "task.inputs.OneText",
     "pair": "task.inputs.TextPair",
     "joined_pair": "task.inputs.JoinedPair",

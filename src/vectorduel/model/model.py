@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
+from vectorduel.data.schema import Schema
 from vectorduel.model.answers import AnswerOptions, Answers, check_kept
 from vectorduel.model.explanations import Explanation, explain
 from vectorduel.model.familiarity import Familiarity, row_texts
+from vectorduel.model.lenient import NO_SCHEMA, lenient_schema
 from vectorduel.model.routing import Routing, audit_draws
 from vectorduel.model.scorer import Scorer
 from vectorduel.model.training_record import TrainingRecord
@@ -55,6 +57,14 @@ class Model:
     record: TrainingRecord | None = None
     routing: Routing | None = None
     """The threshold for ``target_precision``, which applies unless ``min_confidence`` is given."""
+    schema: Schema = NO_SCHEMA
+    """What each column meant in training. Models of formats 1 and 2 get a lenient one."""
+
+    def __post_init__(self) -> None:
+        schema = self.schema if self.schema.inputs else lenient_schema(self.scorer, self.record)
+        object.__setattr__(
+            self, "schema", schema.with_classes(self.target.classes, not self.target.exclusive)
+        )
 
     def __repr__(self) -> str:
         return f"<Model {self.candidate} with {self.classifier}, {len(self.target.classes)} classes>"
@@ -67,6 +77,10 @@ class Model:
     @property
     def inputs(self) -> Inputs:
         return self.scorer.inputs
+
+    def cells(self, X: Any) -> Cells:
+        """The columns of ``X`` that the scorer takes, parsed as in training. A misfit is refused."""
+        return self.schema.parse(self.inputs.select(X))
 
     def predict(
         self, X: Any, *, min_confidence: float | None = None, min_familiarity: float = 0
@@ -124,28 +138,31 @@ class Model:
             X, AnswerOptions(top, probabilities, familiarity, min_confidence, min_familiarity, audit)
         ).columns()
         check_kept(kept, list(columns))
-        table = {name: column_of(X, name) for name in kept} | columns
-        return pd.DataFrame(table, index=X.index if isinstance(X, pd.Series | pd.DataFrame) else None)
+        table = pd.DataFrame(columns, index=X.index if isinstance(X, pd.Series | pd.DataFrame) else None)
+        for position, name in enumerate(kept):
+            values = column_of(X, name)  # Beside None, pandas would round an id to a float.
+            table.insert(position, name, pd.Series(values, table.index, object if None in values else None))
+        return table
 
     def familiarity(self, X: Any) -> np.ndarray:
         """For each row, the share of the labelled texts that looked less familiar, out of fold.
 
         About 5% of ordinary texts are under 0.05, and so are most texts that belong to no class.
         """
-        cells = self.inputs.select(X)
+        cells = self.cells(X)
         return self._familiarity(cells, self.scorer.scores(cells))
 
     def explain(self, row: Any) -> Explanation:
         """The words that pushed the prediction for one text, pair or dict of columns."""
-        cells = self.inputs.select([row.to_dict() if hasattr(row, "to_dict") else row])
+        cells = self.cells([row.to_dict() if hasattr(row, "to_dict") else row])
         return explain(self.scorer, self.target, self.calibration, [column[0] for column in cells])
 
     def scores(self, X: Any) -> np.ndarray:
         """The margins or log-probabilities that it decides on, with columns in the order of ``classes_``."""
-        return self.calibration.margins(self.scorer.scores(self.inputs.select(X)))
+        return self.calibration.margins(self.scorer.scores(self.cells(X)))
 
     def _predictions(self, X: Any, options: AnswerOptions) -> Answers:
-        cells, calibration = self.inputs.select(X), self.calibration
+        cells, calibration = self.cells(X), self.calibration
         raw, blank = self.scorer.read(cells)
         return Answers(
             self.target,

@@ -21,7 +21,7 @@ def class_words(model: Model, n: int = 10) -> dict[str, list[str]]:
 
     Empty for a model that keeps no words: hashing, or pooled pretrained vectors.
     """
-    parts = model.scorer.representation.methods()
+    parts = model.scorer.methods()
     limit = _MOST_WORDS_FOR_AN_ENCODER if any(part.is_slow for part in parts) else _MOST_WORDS
     # Runs of characters are harder to read than words, so they stand in only when there are no words.
     parts = [part for part in parts if not getattr(part, "characters", False)] or parts
@@ -42,7 +42,7 @@ def describe_concepts(model: Model) -> list[dict[str, Any]]:
     """
     concepts = [
         (number, words)
-        for part in model.scorer.representation.methods()
+        for part in model.scorer.methods()
         for number, words in enumerate(part.concept_words(_WORDS_OF_A_CONCEPT))
         if words
     ]

@@ -1,5 +1,6 @@
-"""What a recipe fits: the way from a row's cells to its scores."""
+"""What a recipe fits: the way from a row's cells to its class scores."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,26 +17,47 @@ _BATCH = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Scorer:
-    """A model before it has class names and a calibration."""
+class Scorer(ABC):
+    """A model before it has class names and a calibration. A new kind needs only ``read``.
+
+    To be saved, a kind is a frozen dataclass with a word in ``model/kinds.py``. Its fields are stored, and
+    its attribute ``requirements``, if it has one, names the distributions that it needs to predict.
+    """
 
     inputs: Inputs
-    representation: Representation
-    head: Head
-    columns: tuple[Column, ...] = ()
-    """How each column that is not a text is encoded."""
+
+    @abstractmethod
+    def read(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        """The scores, and which rows are blank: they hold nothing that the scorer knows."""
 
     def scores(self, cells: Cells) -> np.ndarray:
         """Margins or log-probabilities: a row for each row, and a column for each class."""
         return self.read(cells)[0]
 
+    def methods(self) -> list[Representation]:
+        """The fitted methods whose words and concepts can be shown."""
+        return []
+
+    def weights_between(self, first: int, second: int | None) -> np.ndarray | None:
+        """Each feature's weight for one class against another, if the scores are linear in the features."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureScorer(Scorer):
+    """A representation that makes features, and a classifier's head that scores them."""
+
+    representation: Representation
+    head: Head
+    columns: tuple[Column, ...] = ()
+    """How each column that is not a text is encoded."""
+
     def features(self, cells: Cells) -> Features:
-        """What the head is given."""
+        """The features that the head is given."""
         of_texts = combine(self.inputs, self.representation.features(Documents(self.inputs.texts(cells))))
         return with_columns(of_texts, self.columns, cells[self.inputs.n_texts :])
 
     def read(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        """The scores, and which rows are blank: they have no feature at all."""
         n_rows = len(cells[0])
         scores, blank = np.empty((n_rows, self.head.n_classes), np.float32), np.empty(n_rows, bool)
         for start in range(0, n_rows, _BATCH):
@@ -44,3 +66,9 @@ class Scorer:
             scores[batch] = self.head.scores(features)
             blank[batch] = sum(abs(part) @ np.ones(part.shape[1], np.float32) for part in features.parts) == 0
         return scores, blank
+
+    def methods(self) -> list[Representation]:
+        return self.representation.methods()
+
+    def weights_between(self, first: int, second: int | None) -> np.ndarray | None:
+        return self.head.weights_between(first, second)

@@ -1,8 +1,8 @@
-"""Model format 2: a model as data. Reading it runs nothing from its folder.
+"""Model formats 2 and 3: a model as data. Reading it runs nothing from its folder.
 
 ``model.json`` describes the parts, and has a checksum of every other file and of itself. Arrays are in
 ``arrays.safetensors``, lists of words in ``words.json``, pretrained files under ``pretrained/``, and
-scikit-learn objects in skops files.
+scikit-learn objects in skops files. Format 3 adds the schema.
 """
 
 import hashlib
@@ -26,7 +26,7 @@ from vectorduel.model.packing import Packed
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.files import sha256
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, _ARRAYS, _WORDS = "model.json", "arrays.safetensors", "words.json"
 FLAIR = "flair"
 
@@ -74,7 +74,7 @@ def write_model(model: Model, folder: Path) -> Packed:
         "candidate": model.candidate,
         "classifier": model.classifier,
         "classes": list(model.target.classes),
-        "pairs": "text_pair" in model.inputs.roles,
+        "pairs": model.schema.is_pair,
         "inputs": list(model.inputs.names),
         "trained_on_held_out": model.trained_on_held_out,
         "skops_types": sorted(types),

@@ -40,7 +40,7 @@ _by_problem: WeakKeyDictionary[Problem, _Texts] = WeakKeyDictionary()
 
 def units_of(model: Model, cells: Cells, groups: Sequence[str] | None = None) -> Unit:
     """The units of new rows, as the model's record has those of its training rows."""
-    if "text_pair" in model.inputs.roles:
+    if model.schema.is_pair:
         return Unit.of(cells[0], cells[1], groups)
     return Unit.of(row_texts(model.inputs, cells), groups=groups)
 
@@ -48,7 +48,7 @@ def units_of(model: Model, cells: Cells, groups: Sequence[str] | None = None) ->
 def with_baseline(
     model: Model, problem: Problem, raw: np.ndarray, metric: str, promise: Estimate | None
 ) -> Model:
-    """Add the familiarity and the record. ``raw`` has each row's out-of-fold scores, or NaN."""
+    """Add the schema, the familiarity and the record. ``raw`` has each row's out-of-fold scores, or NaN."""
     if problem not in _by_problem:
         _by_problem[problem] = _read(problem)
     texts = _by_problem[problem]
@@ -67,7 +67,7 @@ def with_baseline(
         usual_answers=class_flags(model, raw).sum(axis=0),
         labels_digest=hashlib.sha256(problem.y[problem.final.train].astype(np.uint16).tobytes()).hexdigest(),
     )
-    return replace(model, known=known, record=record)
+    return replace(model, known=known, record=record, schema=problem.corpus.schema)
 
 
 def with_verdict(model: Model, verdict: Verdict) -> Model:

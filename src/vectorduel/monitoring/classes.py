@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from vectorduel.data.labels import plain_label
+from vectorduel.data.cells import plain_value
 from vectorduel.task.target import Target
 
 Labels = tuple[str, ...]
@@ -27,18 +27,18 @@ class Renaming:
     """
 
     def __init__(self, target: Target, renames: Mapping[str, str], spellings: Iterable[str] = ()) -> None:
-        self._renames = {plain_label(old): new for old, new in renames.items()}
+        self._renames = {plain_value(old): new for old, new in renames.items()}
         self._exact = {*spellings} or {*target.classes}
         known = (*renames.values(), *target.classes, *self._exact)
-        self._spellings = {plain_label(name): name for name in known}
+        self._spellings = {plain_value(name): name for name in known}
         names = list(map(self.name, target.classes))
         self.target = replace(target, classes=tuple(dict.fromkeys(names)))
         position = {name: at for at, name in enumerate(self.target.classes)}
         self._position = np.array([position[name] for name in names])
 
     def name(self, label: str) -> str:
-        label = self._renames.get(plain_label(label), label)
-        return label if label in self._exact else self._spellings.get(plain_label(label), label)
+        label = self._renames.get(plain_value(label), label)
+        return label if label in self._exact else self._spellings.get(plain_value(label), label)
 
     def labels(self, labels: Labels) -> Labels:
         return tuple(sorted(set(map(self.name, labels))))

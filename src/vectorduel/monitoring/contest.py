@@ -3,6 +3,7 @@
 The challenger wins if it scores no worse, and the rows rule out that it is truly three points worse.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +16,8 @@ from vectorduel.monitoring.classes import Renaming, surely_missing
 from vectorduel.monitoring.tally import Difference, Tally
 from vectorduel.task.inputs import Cells
 from vectorduel.task.metrics import Scale
-from vectorduel.task.problem import cells_of
 from vectorduel.task.units import Unit, groups_of
+from vectorduel.utils.errors import InputError
 
 LEAST_ROWS = 20
 """With fewer independent rows than this to score on, nothing is promoted."""
@@ -65,7 +66,7 @@ def contest(
     if lost := _what_would_be_lost(challenger, champion, name, renaming):
         return lost
 
-    cells, unit = cells_of(held_out), Unit.of_corpus(held_out)
+    cells, unit = held_out.cells, Unit.of_corpus(held_out)
     champions_cells = _cells_for(champion, challenger, cells)
     margins, usable = _champions_margins(champion, champions_cells, held_out, met)
     rows = np.flatnonzero(usable & ~_seen_by(challenger, cells, held_out))
@@ -166,11 +167,13 @@ def _untested_classes(champion: Model, renaming: Renaming, tally: Tally) -> str:
 def _cells_for(champion: Model, challenger: Model, cells: Cells) -> Cells | None:
     """The champion's columns among the challenger's: by name, or else a renamed text by its place."""
     old, new = champion.inputs, challenger.inputs
-    if ("text_pair" in old.roles) != ("text_pair" in new.roles):
+    if champion.schema.is_pair != challenger.schema.is_pair:
         return None
     by_name = dict(zip(new.names, cells, strict=True))
     if None not in old.names and set(old.names) <= set(by_name):
-        return [by_name[name] for name in old.names]
+        with suppress(InputError):  # One of its numbers is now a category.
+            return champion.schema.parse([by_name[name] for name in old.names])
+        return None
     return cells[: old.n_texts] if not old.n_features and old.n_texts == new.n_texts else None
 
 

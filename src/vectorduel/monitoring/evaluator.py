@@ -8,8 +8,8 @@ from itertools import compress
 import numpy as np
 
 from vectorduel.data.batches import Batch
+from vectorduel.data.cells import plain_value
 from vectorduel.data.columns import Name
-from vectorduel.data.labels import plain_label
 from vectorduel.data.limits import MAX_CLASSES
 from vectorduel.data.table import counted, listed
 from vectorduel.model.familiarity import READ_CHARACTERS, row_texts
@@ -150,7 +150,7 @@ class Evaluator:
             scored=scored,
             left_out={reason: rows[reason] for reason in ("empty", "seen", "seen_group", "unlabelled")},
             drift=found,
-            notices=[*notices, *self._notices, *self._doubts(name, scored)],
+            notices=[*notices, *self._labels.notices, *self._notices, *self._doubts(name, scored)],
             picked=picked,
             routing=model.routing and RoutingCheck.of(model.routing, traffic),
         )
@@ -354,9 +354,9 @@ class Evaluator:
 
 def _with_those_of_training(model: Model, renames: Mapping[str, str]) -> dict[str, str]:
     """``renames``, and those that the model was trained with, for labels that still have the old names."""
-    classes, given = set(map(plain_label, model.target.classes)), Renaming(model.target, renames)
+    classes, given = set(map(plain_value, model.target.classes)), Renaming(model.target, renames)
     trained = model.record.renames if model.record else ()
-    return {old: given.name(new) for old, new in trained if plain_label(old) not in classes} | dict(renames)
+    return {old: given.name(new) for old, new in trained if plain_value(old) not in classes} | dict(renames)
 
 
 def _take(cells: Cells, wanted: np.ndarray) -> Cells:

@@ -15,6 +15,7 @@ def predictions(comparison: Comparison, answers: Predictions | None) -> pd.DataF
     scored = comparison.corpus.take(rows.tolist())
     columns = {
         "row": rows + 1 if scored.row_numbers is None else scored.row_numbers,
+        "id": scored.ids,
         "fold": comparison.fold[rows],
         "label": target.as_cells(comparison.y[rows]),
         "prediction": target.as_cells(answers.decided) if answers else [],

@@ -169,20 +169,14 @@ class Config(ReadOptions):
     def read(self, source: "Source | Corpus", test: "Source | None" = None) -> "Corpus":
         """The labelled texts of ``source``, with those of ``test``. A corpus has been read already."""
         from vectorduel.data.corpus import Corpus
-        from vectorduel.data.reading import read_corpus, with_test_rows
+        from vectorduel.data.reading import check_read_as, read_corpus, with_test_rows
 
         test = self.test if test is None else test
+        reading = self.model_dump(include=set(ReadOptions.model_fields), exclude={"test", "encoding"})
         if not isinstance(source, Corpus):
-            reading = self.model_dump(include=set(ReadOptions.model_fields), exclude={"test"})
-            return read_corpus(source, test=test, **reading)
-        held = {"group": source.groups, "feature": source.features, "time": source.times}
-        for key, column in held.items():
-            if getattr(self, key) is not None and column is None:
-                raise InputError(f"This corpus was read without {key}s. Give {key}= to read_corpus.")
-        if test is None:
-            return source
-        label = ",".join(map(str, self.label)) if isinstance(self.label, list) else self.label
-        return with_test_rows(source, test, self.encoding, self.text, label, self.text_pair)
+            return read_corpus(source, encoding=self.encoding, test=test, **reading)
+        check_read_as(source, **reading)
+        return source if test is None else with_test_rows(source, test, self.encoding)
 
 
 def load_config(file: Path | str | None = None, **overrides: Any) -> Config:

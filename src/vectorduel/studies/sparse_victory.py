@@ -79,10 +79,8 @@ def run_sparse_victory(study: SparseVictoryStudy, lab: Lab, catalog: pd.DataFram
 
 def _one_text(corpus: Corpus, name: str) -> Corpus:
     """The paper's format has one text and one label, and no split of its own."""
-    texts = corpus.texts
-    if corpus.text_pairs:
-        texts = [f"{first} {second}" for first, second in zip(texts, corpus.text_pairs, strict=True)]
-    return replace(corpus, name=name, texts=texts, text_pairs=None, held_out=None)
+    texts = list(map(" ".join, zip(*corpus.sides, strict=True)))
+    return replace(corpus.with_inputs({corpus.schema.inputs[0]: texts}), name=name, held_out=None)
 
 
 def _run_arm(study: SparseVictoryStudy, lab: Lab, part: str, arm: Arm, corpus: Corpus, language: str) -> None:

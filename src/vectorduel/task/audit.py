@@ -19,7 +19,6 @@ from vectorduel.task.units import NONE, Unit, groups_of
 IMBALANCED = 10  # The largest class over the smallest.
 _AGREEMENT = 0.85  # Cohen's kappa, between rows that a feature takes for alike.
 _LEAST_ROWS = 8
-_NO_VALUE = re.compile(r"nan|NaN|#N/A|#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?")  # From pandas and spreadsheets.
 
 
 @dataclass(frozen=True)
@@ -63,18 +62,16 @@ class Audit:
 def audit(corpus: Corpus, folds: int = 5) -> Audit:
     """Count the classes, copies and conflicts, and warn of what would mislead.
 
-    Labels such as ``1`` and ``1.0``, or ``paid`` and ``paid.``, stay apart and get a warning. So does ``nan``
-    or ``#N/A``, which is a class until its cells are emptied.
+    Labels such as ``paid`` and ``paid.`` stay apart, and get a warning.
     """
     sets = corpus.label_sets
     numbers = corpus.row_numbers or range(1, len(corpus) + 1)
     held = corpus.held_out or [False] * len(corpus)
     counts = dict(sorted(label_counts(sets).items(), key=lambda item: (-item[1], item[0])))
     training = label_counts(labels for labels, out in zip(sets, held, strict=True) if not out)
-    pairs = corpus.text_pairs or [""] * len(corpus)
 
     same: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
-    for row, texts in enumerate(zip(corpus.texts, pairs, strict=True)):
+    for row, texts in enumerate(zip(*corpus.sides, strict=True)):
         same[tuple(map(comparable, texts))].append(row)
     repeated = [rows for rows in same.values() if len(rows) > 1]
     duplicates = sorted(row for rows in repeated for row in rows[1:])
@@ -87,8 +84,6 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
     alike = [
         f"{label!r} and {short!r}" for label, short in bare.items() if short != label and short in counts
     ]
-    no_values = {label for label in counts if _NO_VALUE.fullmatch(label)}
-    missing = [row for row, labels in enumerate(sets) if not no_values.isdisjoint(labels)]
     unlabelled = [row for row, labels in enumerate(sets) if not labels]
     largest, smallest = max(counts, key=counts.__getitem__), min(counts, key=counts.__getitem__)
     most, least = counts[largest], counts[smallest]
@@ -97,7 +92,7 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
         files = corpus.row_files
         return places([RowNumber.of(files[row], numbers[row]) if files else numbers[row] for row in rows], 5)
 
-    leaks = {name: given_away(values, sets) for name, values in (corpus.features or {}).items()}
+    leaks = {str(name): given_away(values, sets) for name, values in corpus.features.items()}
     caveats = [
         *(
             f"The feature {name!r} gives the label away: it alone tells which texts are "
@@ -109,9 +104,6 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
         _topic_warning(corpus),
         unseen and f"Only in the held-out rows, so never predicted: {listed(list(map(repr, unseen)))}.",
         alike and f"Separate classes that may be one: {listed(alike)}. If so, write them alike.",
-        missing
-        and f"{min(no_values & set(sets[missing[0]]))!r} looks like a missing label, but is a class "
-        f"({where(missing)}). To leave such rows out, empty their labels.",
     ]
     findings = [
         most >= IMBALANCED * least
@@ -150,8 +142,10 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
         small_classes=small,
         warnings=[*corpus.notices, *(finding for finding in findings if isinstance(finding, str))],
         multi_label=corpus.multi_label,
-        text_columns=[name for name in corpus.text_parts or [corpus.text_column] if name is not None],
-        feature_columns=list(corpus.features or ()),
+        text_columns=[
+            field.name for field in corpus.schema.inputs if field.role == "text" and field.name is not None
+        ],
+        feature_columns=list(leaks),
         time_column=corpus.time_column,
         caveats=[caveat for caveat in caveats if isinstance(caveat, str)],
         leaking_features=[name for name, classes in leaks.items() if classes],
@@ -179,13 +173,13 @@ def _held_out_warnings(corpus: Corpus, rows: HeldOut, where: Callable[[Sequence[
 
 
 def _topic_warning(corpus: Corpus) -> str | None:
-    if corpus.text_pairs is None:
+    if not corpus.schema.is_pair:
         return None
     unit = Unit.of_corpus(corpus)
     rows, sides = np.nonzero((unit.without_topics().pair[:, 1:] == NONE) & (unit.pair[:, 1:] != NONE))
     if not len(rows):
         return None
-    example = (corpus.texts, corpus.text_pairs)[sides[0]][rows[0]]
+    example = corpus.sides[sides[0]][rows[0]]
     return (
         f"Texts such as {example[:40]!r} stand in too many pairs to keep those in one fold, so the scores "
         "are for new pairs with the same such texts. To score on other ones, give their column as --group."

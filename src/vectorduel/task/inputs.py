@@ -7,16 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from vectorduel.data.cells import joined_text
+from vectorduel.data.cells import Nested, cell, joined_text
+from vectorduel.data.schema import Cells, Name, Schema
 from vectorduel.utils.errors import InputError
 
-Name = str | int | None
-"""A column's name; its position, if the file had no header; or None if that was not recorded."""
-
-Cells = Sequence[Sequence[str]]
-"""The cells of each column that a model reads, in the order of ``Inputs.names``."""
-
-Table = Sequence[tuple[Any, Iterable[Any]]]
+_Table = Sequence[tuple[Any, Iterable[Any]]]
 
 APART = " (apart)"
 
@@ -65,7 +60,7 @@ class Inputs(ABC):
         return self
 
     def select(self, data: Any) -> list[list[str]]:
-        """The cells in what a user passed. A missing value counts as an empty text.
+        """The cells in what a user passed, not yet parsed. A missing value is empty, and 404 is a text.
 
         A DataFrame, a dict of columns or a list of dicts is read by name. Other rows are read by position.
         """
@@ -73,8 +68,8 @@ class Inputs(ABC):
         table = _named_columns(data)
         columns = self._by_position(data) if table is None else self._by_name(table)
         cells = [
-            [_cell(value, row, role) for row, value in enumerate(column)]
-            for column, role in zip(columns, self.roles, strict=True)
+            [_cell(value, row, name) for row, value in enumerate(column, 1)]
+            for column, name in zip(columns, self.column_names, strict=True)
         ]
         if len({len(column) for column in cells}) > 1:
             raise InputError(f"The columns {_listed(self.column_names)} differ in length.")
@@ -86,7 +81,7 @@ class Inputs(ABC):
         named = zip(self.names, self.roles, strict=True)
         return [name if isinstance(name, str) else role for name, role in named]
 
-    def _by_name(self, table: Table) -> list[Iterable[Any]]:
+    def _by_name(self, table: _Table) -> list[Iterable[Any]]:
         given = {_plain(name) for name, _ in table if isinstance(name, str)}
         knows_names = any(isinstance(name, str) for name in self.names)
         by_role = not knows_names and given >= set(self.column_names)
@@ -181,15 +176,23 @@ class JoinedPair(SeveralTexts):
         return TextPair(self.names, self.n_features).roles
 
 
+def inputs_of(schema: Schema) -> Inputs:
+    """The plainest way to read the columns of a schema."""
+    kind = TextPair if schema.is_pair else SeveralTexts if len(schema.texts) > 1 else OneText
+    return kind(tuple(field.name for field in schema.inputs), len(schema.features))
+
+
 def column_of(data: Any, name: str) -> list[Any]:
-    """A column's values as they are, from a table of any kind that ``Inputs.select`` reads by name."""
+    """A column's values, with None for a missing one, from a table that ``Inputs.select`` reads by name."""
     table = _named_columns(data) or []
+    values = map(_item, _only(table, name, "is to keep"))
     return [
-        value.item() if isinstance(value, np.ndarray) else value for value in _only(table, name, "is to keep")
+        None if _is_single(value) and not isinstance(value, str) and not cell(value) else value
+        for value in values
     ]
 
 
-def _only(table: Table, wanted: str, use: str) -> Iterable[Any]:
+def _only(table: _Table, wanted: str, use: str) -> Iterable[Any]:
     matches = [column for name, column in table if name == wanted]
     matches = matches or [column for name, column in table if _plain(name) == _plain(wanted)]
     if len(matches) != 1:
@@ -201,7 +204,7 @@ def _only(table: Table, wanted: str, use: str) -> Iterable[Any]:
     return matches[0]
 
 
-def _named_columns(data: Any) -> Table | None:
+def _named_columns(data: Any) -> _Table | None:
     """The columns of a dict, a list of dicts, or a frame. A dict of single values is one row."""
     if isinstance(data, Mapping):
         return [(name, [column] if _is_single(column) else column) for name, column in data.items()]
@@ -209,7 +212,8 @@ def _named_columns(data: Any) -> Table | None:
         names = dict.fromkeys(name for row in data for name in row)
         return [(name, [row.get(name) for row in data]) for name in names]
     if getattr(data, "ndim", 2) == 2 and hasattr(data, "columns") and hasattr(data, "to_numpy"):
-        return list(zip(data.columns, np.asarray(data.to_numpy(), dtype=object).T, strict=True))
+        columns = (column for _, column in data.items()) if hasattr(data, "items") else data.get_columns()
+        return [(name, column.to_list()) for name, column in zip(data.columns, columns, strict=True)]
     return None
 
 
@@ -217,16 +221,14 @@ def _is_single(value: Any) -> bool:
     return isinstance(value, str) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0
 
 
-def _cell(value: Any, row: int, role: str) -> str:
-    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
-        value = value.item()
-    if isinstance(value, str):
-        return value
-    if value is None or str(value) in ("nan", "<NA>", "NaT"):
-        return ""
-    if role == "feature" and _is_single(value):
-        return str(value)
-    raise InputError(f"Text {row} is {value!r:.40}, not a string.")
+def _item(value: Any) -> Any:
+    return value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def _cell(value: Any, row: int, column: str) -> str:
+    if isinstance(text := cell(_item(value)), Nested):
+        raise InputError(f"Row {row} has {value!r:.40} in column {column!r}, and not a single value.")
+    return text
 
 
 def _plain(name: Any) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from vectorduel.data.corpus import Corpus
 from vectorduel.task.calibration import Calibration
 from vectorduel.task.holdout import HeldOut, held_out
-from vectorduel.task.inputs import Cells, Inputs, OneText, SeveralTexts, TextPair
+from vectorduel.task.inputs import Cells, Inputs, inputs_of
 from vectorduel.task.splits import Split, fold_splits, forward_splits, shuffled_splits
 from vectorduel.task.target import OneLabel, SeveralLabels, Target, TrainingSets
 from vectorduel.task.thresholds import Thresholds
@@ -44,12 +44,7 @@ class Problem:
 
     @cached_property
     def inputs(self) -> Inputs:
-        corpus, features = self.corpus, tuple(self.corpus.features or ())
-        if corpus.text_pairs is not None:
-            return TextPair((corpus.text_column, corpus.pair_column, *features), len(features))
-        if corpus.text_parts is not None:
-            return SeveralTexts((*corpus.text_parts, *features), len(features))
-        return OneText((corpus.text_column, *features), len(features))
+        return inputs_of(self.corpus.schema)
 
     @cached_property
     def target(self) -> Target:
@@ -109,13 +104,4 @@ class Problem:
         return "published" if any(split.texts_from is not None for split in self.splits) else "strict"
 
     def cells(self, rows: np.ndarray) -> Cells:
-        return cells_of(self.corpus.take(rows.tolist()))
-
-
-def cells_of(corpus: Corpus) -> Cells:
-    """The columns that a model of this corpus reads."""
-    if corpus.text_pairs is not None:
-        texts = [corpus.texts, corpus.text_pairs]
-    else:
-        texts = list(corpus.text_parts.values()) if corpus.text_parts else [corpus.texts]
-    return [*texts, *(corpus.features or {}).values()]
+        return self.corpus.take(rows.tolist()).cells

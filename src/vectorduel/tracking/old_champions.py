@@ -56,7 +56,9 @@ def _as_it_may_have_been(corpus: Corpus, data: Dataset, settings: Mapping[str, s
     with suppress(KeyError, TypeError, ValueError):
         first = corpus.take(range(min(json.loads(data.profile or "{}")["num_rows"], len(corpus))))
         first = replace(
-            first, features=None, times=None, groups=first.groups if "group" in settings else None
+            first.without_features(first.features),
+            times=None,
+            groups=first.groups if "group" in settings else None,
         )
         yield first
         yield replace(first, held_out=_held_by_hash(first, float(settings["holdout"])))

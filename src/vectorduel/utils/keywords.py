@@ -12,6 +12,8 @@ class TextClassifierKeywords(TypedDict, total=False):
     group: str | int | None
     feature: str | int | Sequence[str | int] | None
     time: str | int | None
+    time_format: str | None
+    id: str | int | None
     holdout: float
     sample: int | None
     rename: Mapping[str, str] | None
@@ -44,6 +46,8 @@ class CompareKeywords(TypedDict, total=False):
     group: str | int | None
     feature: str | int | Sequence[str | int] | None
     time: str | int | None
+    time_format: str | None
+    id: str | int | None
     multi_label: bool | None
     holdout: float
     sample: int | None
@@ -75,6 +79,7 @@ class EvaluateKeywords(TypedDict, total=False):
     text: str | Sequence[str] | None
     text_pair: str | None
     feature: str | Sequence[str] | None
+    id: str | None
     label: str | int | None
     rename: Mapping[str, str] | None
     random_labels: bool

@@ -14,7 +14,7 @@ from vectorduel import LinearSVM, make_vectorizer
 from vectorduel.classifiers.fitting import as_head
 from vectorduel.model.loading import read_model
 from vectorduel.model.model import Model
-from vectorduel.model.scorer import Scorer
+from vectorduel.model.scorer import FeatureScorer
 from vectorduel.model.stored import write_model
 from vectorduel.task.calibration import Calibration
 from vectorduel.task.inputs import OneText
@@ -150,7 +150,7 @@ def check_every_use(tickets, tmp_path):
         for method in ("mean", "boc(n_concepts=12)", "vlac(n_concepts=3)"):
             pipeline = clone(make_pipeline(make_vectorizer(f"{method}:{embeddings}"), LinearSVM()))
             accuracies[method] = pipeline.fit(texts[:90], y[:90]).score(texts[90:], y[90:])
-            scorer = Scorer(OneText(("text",)), pipeline[0].fitted_, as_head(pipeline[1], 3))
+            scorer = FeatureScorer(OneText(("text",)), pipeline[0].fitted_, as_head(pipeline[1], 3))
             model = Model(method, "svm", OneLabel(("a", "b", "c")), scorer, Calibration(1, 1, 0))
             scores[method] = model.scores(unusual)
             assert np.isfinite(scores[method]).all()

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from vectorduel import InputError, compare, load_model
+from vectorduel.data.schema import Field
 from vectorduel.selection.config import load_config
 from vectorduel.selection.recipes.grid import make_recipes
 from vectorduel.selection.search.plan import make_plan
@@ -61,9 +62,8 @@ def test_two_text_columns_a_feature_and_several_labels(bert, tickets):
 
 def test_a_pair_is_read_as_one_text(bert, tickets):
     labels = [str("please" in text) for text in tickets.texts]
-    pairs = replace(
-        tickets, texts=[f"order {n}" for n in range(120)], text_pairs=tickets.texts, labels=labels
-    )
+    orders = [f"order {n}" for n in range(120)]
+    pairs = replace(tickets, labels=labels).with_inputs({Field("text"): orders, Field("pair"): tickets.texts})
     model = compare(pairs, candidates=[f"{BRISK}:{bert}"], folds=2).model
     assert np.mean(model.predict([("order", text) for text in tickets.texts]) == labels) > 0.9
 

@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from vectorduel import VLAC, InputError, PooledEmbeddings, compare
 from vectorduel.data.corpus import Corpus
+from vectorduel.data.schema import Field
 from vectorduel.task.holdout import sampled, with_holdout
 
 
@@ -109,8 +110,8 @@ def test_pairs_learn_what_neither_side_shows(planned):
     corpus = Corpus(
         [f"{a} n{row}" for row, (a, _) in enumerate(sides)],
         ["same" if a == b else "other" for a, b in sides],
-        text_pairs=[b for _, b in sides],
     )
+    corpus = corpus.with_inputs({Field("text"): corpus.texts, Field("pair"): [b for _, b in sides]})
     made = planned(corpus, candidates=["bow", "tfidf+mean"], classifiers=["svm"])
     result = made.run()
     assert result.leaderboard["accuracy"].min() > 0.95

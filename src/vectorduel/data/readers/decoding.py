@@ -23,7 +23,8 @@ def read_text(path: Path, encoding: str | None, most: int = -1) -> str:
 
 
 def lines_of(text: IO[str]) -> Iterator[str]:
-    """Only CR and LF end a line: U+0085 and U+2028 are text."""
+    """The lines from the start. Only CR and LF end one: U+0085 and U+2028 are text."""
+    text.seek(0)
     for number, line in enumerate(iter(lambda: text.readline(MAX_TEXT + 1), ""), 1):
         if len(line) > MAX_TEXT:
             check_length(len(line), f"Line {number}")
@@ -32,29 +33,31 @@ def lines_of(text: IO[str]) -> Iterator[str]:
 
 def decoded(file: IO[bytes], encoding: str | None, notices: list[str]) -> IO[str]:
     if encoding is None:
-        encoding = _detect(file)
+        encoding, sample = _detect(file)
         file.seek(0)
         if encoding != "utf_8":
-            notices.append(f"Decoded as {encoding}. If letters look wrong, use --encoding.")
+            found = dict.fromkeys(word[:30] for word in sample.split() if not word.isascii())
+            words = f", which gives {', '.join(map(repr, list(found)[:5]))}" if found else ""
+            notices.append(f"Decoded as {encoding}{words}. If letters look wrong, use --encoding.")
     try:
         return io.TextIOWrapper(file, encoding, newline="")
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Examples: utf-8, cp1251, gbk, shift_jis.") from None
 
 
-def _detect(file: IO[bytes]) -> str:
-    """Judged from the first block that is not plain ASCII, so that a file of any length fits in memory."""
+def _detect(file: IO[bytes]) -> tuple[str, str]:
+    """The encoding of the first block that is not plain ASCII, and that block as text if it is not UTF-8."""
     block = next((block for block in iter(lambda: file.read(BLOCK), b"") if not block.isascii()), None)
     if block is None:
-        return "utf_8"
+        return "utf_8", ""
     if not block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         block += file.readline(BLOCK)  # Up to the end of a character.
     with suppress(UnicodeDecodeError):  # The detector takes some short, valid UTF-8 for Windows-1252.
         block.decode()
-        return "utf_8"
+        return "utf_8", ""
     from charset_normalizer import from_bytes
 
     match = from_bytes(block, cp_isolation=["utf_16", "cp1252"], preemptive_behaviour=False).best()
     if match is None:
         raise InputError(f"It is not UTF-8, UTF-16 or Windows-1252 text. {ENCODING_HINT}")
-    return match.encoding
+    return match.encoding, str(match)

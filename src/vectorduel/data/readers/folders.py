@@ -17,6 +17,7 @@ from vectorduel.utils.errors import InputError
 _TABLE_SUFFIXES = names.vocabulary(".csv .tsv .tab .jsonl .ndjson .json .parquet .arrow .feather .xlsx")
 _NOT_DATA = names.vocabulary("readme license licence changelog citation")
 _HUB_FILES = names.vocabulary("state.json dataset_info.json dataset_infos.json dataset_dict.json")
+_OWN_OUTPUT = names.vocabulary(".vectorduel-results mlflow.db evaluation.json")  # These mark its folders.
 _CLASS_LISTS = names.vocabulary("mapping classes categories labels names id2label label2id")
 _UNLABELLED = names.vocabulary("unsup unsupervised unlabeled unlabelled unannotated no_label to_label")
 _TEXTS = names.TEXT | names.vocabulary("docs documents sentences reviews tweets data x in input inputs src")
@@ -55,7 +56,14 @@ class Folder:
 
 def read_folder(path: Path, encoding: str | None, labelled: bool, open_file: Opener) -> Table:
     found = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
-    folder = Folder(path, sorted(filter(is_visible, found)), encoding, labelled, open_file)
+    files = sorted(found)
+    own = {file.parent for file in files if file.name in _OWN_OUTPUT} - {Path()}
+    files = [
+        file
+        for file in files
+        if is_visible(file) and own.isdisjoint(file.parents) and file.name != "mlflow.db"
+    ]
+    folder = Folder(path, files, encoding, labelled, open_file)
     has_its_opposite = any("supervised" in file.parts for file in folder.files)  # Then both are topics.
     unlabelled = {file for file in folder.files if labelled and not has_its_opposite and _is_unlabelled(file)}
     folder = replace(folder, files=[file for file in folder.files if file not in unlabelled])
@@ -142,7 +150,7 @@ def tables(folder: Folder) -> Table | None:
                 check_size(0, (table.length or 0) if folder.labelled else 0)
                 added = {
                     "split": _split(file),
-                    "file name": differences[files.index(file)] if are_classes else None,
+                    names.FILE_NAME: differences[files.index(file)] if are_classes else None,
                 }
                 yield str(file), replace(table, rows=_rows_inside(file, table)), added
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
+from vectorduel.data.cells import cell
 from vectorduel.data.readers.header import known_names
-from vectorduel.data.table import Row, Table, cell, from_records
+from vectorduel.data.table import Row, Table, from_records
 from vectorduel.utils.errors import InputError
 
 _SPACED_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
@@ -13,6 +14,7 @@ _SEPARATED_LABEL = re.compile(
     r'(?:(?<!\S)|(?<=[,;|]))"?__label__([^\s,;|"]+)"?\s*[,;|]|(?:[,;|]\s*|(?<!\S))"?__label__([^\s,;|"]+)"?(?!\S)'
 )
 _QUOTED = re.compile(r'"((?:[^"\\]|""|\\.)*+)"')
+_OPENS_A_TEXT = re.compile(r'("?__label__[^\s,;|]+[\s,;|]+)*"')
 _AT_LABEL = re.compile(r"([^\t]* [^\t]*)@([^\s@.,;]+(?: [^\s@.,;]+){0,2})\s*")
 _RASA_ENTITY = re.compile(r"\[([^\]]+)\](\([^)]*\)|\{[^}]*\}|\[\s*\{[^\]]*\}\s*\])")
 _RASA_KEY = re.compile(r"^nlu:[ \t]*(#.*)?\r?$", re.MULTILINE)
@@ -21,17 +23,35 @@ _NOT_RASA = (RecursionError, AttributeError, LookupError, TypeError, ValueError,
 
 def is_fasttext(head: list[str]) -> bool:
     """Whether the first line has a label or, if it is not a header, most lines do."""
-    lines = [line for line in head if line.strip()] or [""]
+    lines = [line for line in _whole_records(head) if line.strip()] or [""]
     have_labels = [bool(re.search(r'(?<!\S)"?__label__|[,;|]__label__[^\s,;|]+\s*$', line)) for line in lines]
     is_header = known_names(re.split(r"[,;|\t]", lines[0]), ()) > 0
     return have_labels[0] or (sum(have_labels) > len(lines) / 2 and not is_header)
 
 
-def read_fasttext(head: list[str], rest: Iterator[str]) -> Table:
+def _whole_records(lines: Iterable[str]) -> Iterator[str]:
+    """Lines, with those of a quoted text joined. A quote that a second label follows was never closed."""
+    record: list[str] = []
+    quotes, has_label = 0, False
+    for line in lines:
+        if has_label and "__label__" in line:
+            yield from record
+            record, quotes, has_label = [], 0, False
+        record.append(line)
+        quotes, has_label = quotes + line.count('"'), has_label or "__label__" in line
+        if quotes % 2 == 0 or not _OPENS_A_TEXT.match(record[0]):
+            yield from ["".join(record)] if has_label else record
+            record, quotes, has_label = [], 0, False
+    yield from record
+
+
+def read_fasttext(lines: Iterable[str]) -> Table:
     """The first lines show whether a comma or a space follows the labels, and whether texts are quoted."""
+    rest = _whole_records(lines)
+    head = list(islice(rest, 200))
     sample = [line.strip() for line in head if "__label__" in line]
     has_separator = r'("?__label__[^\s,;|]++ ?)*"?__label__[^\s,;|]+([,;|]| [,;|] )|.*[,;|]\s*"?__label__\S+$'
-    is_separated = all(re.match(has_separator, line) for line in sample)
+    is_separated = all(re.match(has_separator, line, re.DOTALL) for line in sample)
     pattern = _SEPARATED_LABEL if is_separated else _SPACED_LABEL
 
     def labels_and_text(line: str) -> tuple[list[str], str]:
@@ -52,7 +72,7 @@ def read_fasttext(head: list[str], rest: Iterator[str]) -> Table:
         for number, line in enumerate(chain(head, rest), 1):
             if line.strip():
                 labels, text = labels_and_text(line)
-                yield number, [cell(labels), _unquoted(text) if is_quoted else text]
+                yield number, [cell(labels), _unquoted(text) if is_quoted or "\n" in text else text]
 
     return Table(["label", "text"], rows())
 

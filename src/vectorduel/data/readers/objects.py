@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from vectorduel.data import names
+from vectorduel.data.cells import cell
 from vectorduel.data.readers.records import records_in
 from vectorduel.data.readers.typed import from_batches, stored_features
-from vectorduel.data.table import Table, cell, from_records, stacked
+from vectorduel.data.table import Table, from_records, stacked
 from vectorduel.utils.errors import InputError
 
 

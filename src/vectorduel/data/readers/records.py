@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from vectorduel.data import names
-from vectorduel.data.table import TOO_DEEP, Table, as_record, from_records
+from vectorduel.data.limits import TOO_DEEP
+from vectorduel.data.table import Table, as_record, from_records
 from vectorduel.utils.errors import InputError
 
 
@@ -59,12 +60,16 @@ def _from_columns(data: dict[str, Any]) -> list[Any]:
 
 def _parse(content: str, line: int) -> Any:
     try:
-        return json.loads(content, strict=False, parse_int=str)
+        return json.loads(content, strict=False, parse_int=_integer)
     except RecursionError:
         raise InputError(TOO_DEEP) from None
     except json.JSONDecodeError as error:
         line += content.count("\n", 0, min(error.pos, len(content.rstrip())))
         raise InputError(f"Line {line} is not valid JSON ({error.msg}). Mend or remove it.") from None
+
+
+def _integer(digits: str) -> int | str:
+    return int(digits) if len(digits) < 1_000 else digits  # Python refuses to convert very long ones.
 
 
 def _items(value: Any) -> list[Any]:

@@ -3,13 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
 from vectorduel.data import names
 from vectorduel.data.columns import Columns
-from vectorduel.data.label_columns import LabelColumn, Value
+from vectorduel.data.label_cells import LabelColumn, Value
 from vectorduel.data.lists import NOT_ACCEPTED, Labels, NotLabels, agreed, is_withdrawn, labels_in, parsed
+from vectorduel.data.schema import LabelFormat
 from vectorduel.data.table import counted, listed, places
 from vectorduel.utils.errors import InputError
 
@@ -59,19 +61,28 @@ def _choices(annotation: dict[str, Any]) -> dict[str, Labels | None]:
 
 
 def label_studio_flat(columns: Columns) -> Questions | None:
-    """JSON-MIN and CSV give one choice as it is, and several as ``{"choices": [...]}``."""
+    """JSON-MIN and CSV give one choice as it is, and several as ``{"choices": [...]}``.
+
+    So a single choice looks just like a column that was imported, and each such column counts as a question.
+    """
     if columns.find("annotation_id") is None:
         return None
     questions: Questions = {}
-    for name in columns.header or []:
+    for j, name in enumerate(columns.header or []):
         question = name.removesuffix(".choices")
         of_several, of_one, ids = _cells(columns, f"{question}.choices", question, "annotation_id")
         cells = [several or one for several, one in zip(of_several, of_one, strict=True)]
-        if question != name or any(value.startswith('{"choices"') for value in cells):
-            questions[question] = [
-                labels_in(parsed(value) or value) if done else None
-                for value, done in zip(cells, ids, strict=True)
-            ]
+        is_choice = columns.named([j], names.ANY_LABEL) or (
+            columns.is_categorical(j) and columns.words(j) < 4
+        )
+        is_own = columns.is_bookkeeping(j) or names.is_id(name) or name in ("lead_time", "split")
+        is_plain = is_choice and not is_own and any(cells) and not columns.named([j], names.TEXT)
+        if question != name or is_plain or any(value.startswith('{"choices"') for value in cells):
+            with suppress(NotLabels):  # The answers to a question on spans.
+                questions[question] = [
+                    labels_in(parsed(value) or value) if done else None
+                    for value, done in zip(cells, ids, strict=True)
+                ]
     return questions or None
 
 
@@ -148,16 +159,17 @@ def tool_labels(columns: Columns, wanted: object) -> LabelColumn | None:
             continue
         if wanted is not None:
             chosen = [name for name in questions if names.plain(name) == names.plain(str(wanted))]
-            return LabelColumn(chosen[0], questions[chosen[0]]) if chosen else None
+            return LabelColumn(LabelFormat(chosen[0], "tool"), questions[chosen[0]]) if chosen else None
         if not questions and columns.named(columns.free(set()), names.LABEL):
             return None  # The tasks came with their labels.
         if not questions:
             raise InputError(f"No task of this {tool} export has a choice for its whole text.")
         if len(questions) > 1:
             raise InputError(
-                f"It answers the questions {listed(list(map(repr, questions)))}. Choose with --label."
+                f"It may answer the questions {listed(list(map(repr, questions)))}. Choose with --label."
             )
-        return LabelColumn(*questions.popitem())
+        question, answers = questions.popitem()
+        return LabelColumn(LabelFormat(question, "tool"), answers)
     return None
 
 

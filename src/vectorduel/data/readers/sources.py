@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -15,6 +15,7 @@ from vectorduel.data.limits import MAX_TEXT, check_size
 from vectorduel.data.readers.decoding import BLOCK, ENCODING_HINT, decoded, lines_of
 from vectorduel.data.readers.delimited import read_delimited
 from vectorduel.data.readers.folders import read_folder
+from vectorduel.data.readers.header import known_names
 from vectorduel.data.readers.lines import (
     is_at_separated,
     is_fasttext,
@@ -128,10 +129,10 @@ def _check_rows(text: IO[str], table: Table) -> None:
     with suppress(csv.Error):
         if table.length is None and next(islice(rows, limits.MAX_ROWS + SAMPLE, None), None) is not None:
             check_size(0, limits.MAX_ROWS + 1)
-    text.seek(0)
 
 
 def _read_lines(text: IO[str], suffix: str, wanted: Collection[str], notices: list[str]) -> Table:
+    text.seek(0)
     start = text.read(4096).lstrip("\ufeff \t\r\n")
     text.seek(0)
     if start.count("\0") > len(start) / 4:
@@ -146,12 +147,13 @@ def _read_lines(text: IO[str], suffix: str, wanted: Collection[str], notices: li
         if not one_a_line and (suffix == ".json" or re.match(r"\[\s*\{|\{\s*\n", start)):
             return read_json(text.read().lstrip("\ufeff"), notices)
         return read_json_lines(lines_of(text), notices)
-    lines = lines_of(text)
-    head = list(islice(lines, 200))
+    head = list(islice(lines_of(text), 200))
+    if head and known_names(re.split(r'"?[,;|\t]"?', head[0].strip('"\r\n')), wanted) > 2:
+        head = []  # A header, whatever the texts under it look like.
     if is_fasttext(head):
-        return read_fasttext(head, lines)
+        return read_fasttext(lines_of(text))
     if is_rasa(head) or suffix in (".yml", ".yaml"):
-        return read_rasa("".join(chain(head, lines)))
-    if is_at_separated(head):
-        return read_at_separated(chain(head, lines))
-    return read_delimited(chain(head, lines), suffix, wanted, notices)
+        return read_rasa("".join(lines_of(text)))
+    if head and is_at_separated(head):
+        return read_at_separated(lines_of(text))
+    return read_delimited(partial(lines_of, text), suffix, wanted, notices)

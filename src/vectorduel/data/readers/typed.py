@@ -9,9 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from vectorduel.data.cells import cell
 from vectorduel.data.limits import check_unpacked
 from vectorduel.data.readers.header import TITLE_ROWS, from_grid, known_names
-from vectorduel.data.table import SAMPLE, Row, Table, cell, filled, from_records, listed
+from vectorduel.data.table import SAMPLE, Row, Table, filled, from_records, listed
 from vectorduel.utils.errors import InputError
 
 

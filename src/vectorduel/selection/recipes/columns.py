@@ -1,41 +1,38 @@
 """Learning how to encode the columns that are not texts."""
 
-import numpy as np
-from sklearn.preprocessing import OneHotEncoder, SplineTransformer
+from collections import Counter
+from collections.abc import Sequence
 
-from vectorduel.features.columns import Categories, Column, Numbers, as_category, as_numbers
+import numpy as np
+
+from vectorduel.data.feature_kinds import FEW_VALUES
+from vectorduel.data.schema import Cells
+from vectorduel.features.columns import Categories, Column, Numbers, as_category, as_floats
 from vectorduel.features.text.vocabulary import Vocabulary
-from vectorduel.task.inputs import Cells
 
 _MOST_CATEGORIES = 200
 _KNOTS = 8
-_FEW_VALUES = 30
-"""Up to this many numbers may be codes, so each gets a feature of its own."""
-_NUMERIC_SHARE = 0.95
 
 
-def fit_columns(cells: Cells) -> tuple[Column, ...]:
-    """Fit each column's encoding with scikit-learn, and keep it as plain data."""
-    return tuple(_numbers(column) or _categories(column) for column in map(list, cells))
+def fit_columns(roles: Sequence[str], cells: Cells) -> tuple[Column, ...]:
+    """Choose each column's categories or knots. Its role is the schema's, and so the same in every fold."""
+    return tuple(
+        _categories(column) if role == "category" else _numbers(column, role == "code")
+        for role, column in zip(roles, cells, strict=True)
+    )
 
 
-def _numbers(cells: list[str]) -> Numbers | None:
-    filled = [cell for cell in cells if as_category(cell)]
-    with_point, with_comma = (as_numbers(filled, comma) for comma in (False, True))
-    comma = bool(np.isnan(with_comma).sum() < np.isnan(with_point).sum())
-    values = with_comma if comma else with_point
-    if not filled or np.isfinite(values).mean() < _NUMERIC_SHARE:
-        return None
-    values = values[np.isfinite(values)]
-    if len(knots := np.unique(values)) > _FEW_VALUES:
-        spline = SplineTransformer(_KNOTS, degree=1, knots="quantile").fit(values[:, None])
-        knots = np.unique(spline.bsplines_[0].t[1:-1])
-    return Numbers(knots, comma)
+def _numbers(cells: Sequence[str], may_be_codes: bool) -> Numbers:
+    values = as_floats(cells)
+    values = values[~np.isnan(values)]
+    knots = np.unique(values) if len(values) else np.zeros(1)
+    if len(knots) > FEW_VALUES:
+        knots = np.unique(np.quantile(values, np.linspace(0, 1, _KNOTS)))
+    return Numbers(knots, codes=_categories(cells) if may_be_codes else None)
 
 
-def _categories(cells: list[str]) -> Categories:
+def _categories(cells: Sequence[str]) -> Categories:
     """A value that only one row has, such as an id, could teach nothing about another row."""
-    column = np.array([as_category(cell) for cell in cells], object)[:, None]
-    encoder = OneHotEncoder(min_frequency=2, max_categories=_MOST_CATEGORIES).fit(column)
-    (values,), (rare,) = encoder.categories_, encoder.infrequent_categories_
-    return Categories(Vocabulary(values if rare is None else np.setdiff1d(values, rare)))
+    counts = Counter(map(as_category, cells))
+    commonest = sorted(counts, key=lambda value: (-counts[value], value))[:_MOST_CATEGORIES]
+    return Categories(Vocabulary(np.array(sorted(value for value in commonest if counts[value] > 1), object)))

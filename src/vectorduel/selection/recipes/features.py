@@ -16,7 +16,7 @@ from vectorduel.features.representation import Representation
 from vectorduel.features.rows import combine
 from vectorduel.features.text.documents import Documents
 from vectorduel.model.packing import saved_size
-from vectorduel.model.scorer import Scorer
+from vectorduel.model.scorer import FeatureScorer
 from vectorduel.selection.recipes.base import Fit, Recipe
 from vectorduel.selection.recipes.costs import (
     Cost,
@@ -202,6 +202,6 @@ def _fit(
 
 def _scorer(
     inputs: Inputs, representations: Sequence[Representation], columns: tuple[Column, ...], fit: Fit
-) -> Scorer:
+) -> FeatureScorer:
     position, head = fit.kept
-    return Scorer(inputs, representations[position], head, columns)
+    return FeatureScorer(inputs, representations[position], head, columns)

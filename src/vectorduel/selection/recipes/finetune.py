@@ -16,7 +16,7 @@ from vectorduel.features.embeddings.transformer import Transformer
 from vectorduel.features.matrix import Features
 from vectorduel.features.text.documents import Documents
 from vectorduel.model.packing import saved_size
-from vectorduel.model.scorer import Scorer
+from vectorduel.model.scorer import FeatureScorer
 from vectorduel.selection.recipes.base import Declaration, Fit, Recipe
 from vectorduel.selection.recipes.costs import Cost, CostByPhase, encoder_seconds, measured_cost
 from vectorduel.selection.recipes.data import TrainingData
@@ -122,7 +122,7 @@ def _fit(
         if len(test.documents):
             fit = replace(fit, scores=head.scores(test.beside(layers.features(test.documents))))
         if timed is not None:
-            scorer = Scorer(inputs, layers, head, train.columns)
+            scorer = FeatureScorer(inputs, layers, head, train.columns)
             latency_ms = 1000 * measured_cost(lambda: scorer.scores(timed)).seconds / len(timed[0])
             fit = replace(fit, latency_ms=latency_ms, size_mb=saved_size((layers, head)) / 1e6)
         elif len(test.documents):
@@ -139,5 +139,5 @@ def _kept(folder: Path) -> Transformer:
     return Transformer(root() / name)
 
 
-def _scorer(inputs: Inputs, fit: Fit) -> Scorer:
-    return Scorer(inputs, *fit.kept)
+def _scorer(inputs: Inputs, fit: Fit) -> FeatureScorer:
+    return FeatureScorer(inputs, *fit.kept)

@@ -33,7 +33,7 @@ def with_shuffled_score(verdict: Verdict, plan: Plan, chosen: Pairing, runner: R
     """
     problem, config = plan.problem, plan.config
     try:
-        splits = shuffled_splits(problem.corpus, config.folds, config.seed)
+        splits = shuffled_splits(problem.corpus, config.folds, config.seed, stratified=False)
     except InputError:  # Too few groups.
         return verdict
     random, size = np.random.default_rng(config.seed), int(np.exp(np.log(problem.training_sets.sizes).mean()))
@@ -56,8 +56,7 @@ def with_shuffled_score(verdict: Verdict, plan: Plan, chosen: Pairing, runner: R
 def with_score_without_leaks(verdict: Verdict, plan: Plan, chosen: Pairing, runner: Runner) -> Verdict:
     """Add the score on the same splits, without the features that give the label away."""
     corpus, leaking = plan.problem.corpus, verdict.comparison.audit.leaking_features
-    features = {name: cells for name, cells in (corpus.features or {}).items() if name not in leaking}
-    problem = replace(plan.problem, corpus=replace(corpus, features=features or None))
+    problem = replace(plan.problem, corpus=corpus.without_features(leaking))
     found = cross_validate(plan.alone(chosen.name, problem), runner)
     return replace(verdict, without_leaks=found[1]) if found else verdict
 
