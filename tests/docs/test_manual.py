@@ -65,7 +65,8 @@ def test_the_readme_and_the_tutorial_run(reader, tickets, capsys):
     assert (routed["prediction"] == april["tags"])[~routed["declined"]].mean() > 0.89
     (answer,) = json.loads(reader.output_of("curl"))["predictions"]
     assert (answer["id"], answer["prediction"], answer["declined"]) == ("T-900", "billing", False)
-    assert json.loads(Path("evaluation/evaluation.json").read_text())["status"] == "good"
+    found = json.loads(Path("evaluation/evaluation.json").read_text())
+    assert found["picked"] == "labels" and found["routing"]["holds"] and not found["promise"]["dropped"]
     assert json.loads(Path("results/verdict.json").read_text())["promotion"]["version"] == 2
     assert "has that version" in reader.output_of("vectorduel promote")
 
