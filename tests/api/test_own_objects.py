@@ -60,7 +60,7 @@ def test_a_frozen_classifier_keeps_its_classes(tickets):
     result = run(tickets.texts, labels, [FrozenEstimator(fitted[1])], [FrozenEstimator(fitted[0])])
     assert not result.failures
     model = result.model
-    assert list(map(int, model.predict(tickets.texts))) == fitted.predict(tickets.texts).tolist()
+    assert model.predict(tickets.texts).tolist() == fitted.predict(tickets.texts).tolist()
     (failure,) = run(tickets.texts, tickets.labels, [FrozenEstimator(fitted[1])]).failures
     assert "knows the classes ['1', '10', '2']" in failure.reason
 
@@ -94,7 +94,7 @@ def test_class_weight_goes_to_the_class_that_it_names(tickets, names, wrap):
     }[wrap]
     predicted = run(tickets.texts, labels, [classifier]).model.predict(tickets.texts)
     expected = by_scikit_learn(tickets.texts, labels, classifier).predict(tickets.texts)
-    assert list(map(str, predicted)) == list(map(str, expected))
+    assert predicted.tolist() == expected.tolist()
     assert np.mean(expected == names[2]) > 0.5
 
 
@@ -156,7 +156,7 @@ def test_the_positive_one_of_two_numbers_is_the_larger(binary):
     texts, labels = binary[0], [10 if label == "urgent" else 2 for label in binary[1]]
     classifier = FixedThresholdClassifier(LogisticRegression(), threshold=0.25)
     predicted = run(texts, labels, [classifier]).model.predict(texts)
-    assert list(map(int, predicted)) == by_scikit_learn(texts, labels, classifier).predict(texts).tolist()
+    assert predicted.tolist() == by_scikit_learn(texts, labels, classifier).predict(texts).tolist()
 
 
 class Cautious(LogisticRegression):

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
@@ -117,7 +116,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         probabilities[:, [self._positions[cell(label)] for label in self._model.classes_]] = known
         return probabilities
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: np.ndarray | None = None) -> float:
         """The share of rows whose prediction equals ``y``."""
         check_is_fitted(self)
         if self._several and not self._as_matrix:

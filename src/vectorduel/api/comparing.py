@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from sklearn.base import BaseEstimator
 
@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 
 _CURVES = 3
 
-Choice = str | BaseEstimator | tuple[str, BaseEstimator]
-Choices = Choice | Iterable[Choice] | Mapping[str, BaseEstimator]
+Choice: TypeAlias = str | BaseEstimator | tuple[str, BaseEstimator]
+Choices: TypeAlias = Choice | Iterable[Choice] | Mapping[str, BaseEstimator]
 """Candidates or classifiers: names, or a user's own scikit-learn objects."""
 Status = Callable[[str], AbstractContextManager[object]]
 """Shows what a block of work is doing."""

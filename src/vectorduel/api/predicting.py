@@ -1,6 +1,7 @@
 """Predicting a file with a model from a folder or from the registry."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,11 +42,12 @@ def predict_file(
     wanted, copied = wanted_columns(loaded, chosen), [Wanted(None, name) for name in keep]
     header = loaded.predict_table([], **answers)
     check_kept(keep, list(header))
+    decimals = {name: 4 for name in header if not re.fullmatch(r"prediction|top_\d+", name)}  # Not labels.
     rows = 0
     with output_file(out, overwrite) as file:
         for batch in read_whole_batches(data, [*wanted, *copied], chosen.encoding):
             cells = batch.cells
-            table = loaded.predict_table(zip(*cells[: len(wanted)], strict=True), **answers).round(4)
+            table = loaded.predict_table(zip(*cells[: len(wanted)], strict=True), **answers).round(decimals)
             for position, name in enumerate(keep):
                 table.insert(position, name, cells[len(wanted) + position])
             if not rows:  # Later batches must have the columns of the first.

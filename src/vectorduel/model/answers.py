@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from vectorduel.data.cells import cell
 from vectorduel.model.routing import Routing
-from vectorduel.task.target import Target
+from vectorduel.task.target import SEPARATOR, Target
 from vectorduel.utils.errors import InputError
 
 
@@ -36,6 +37,8 @@ class Answers:
     """A model's labels, confidence and probabilities for some rows."""
 
     target: Target
+    labels: np.ndarray
+    """The label of each of the target's classes, in the type that training was given."""
     encoded: np.ndarray
     """The predictions, as ``Target.encode`` gives labels."""
     confidence: np.ndarray
@@ -55,22 +58,40 @@ class Answers:
             return ~self.routing.decides(self.confidence) | unfamiliar
         return (self.confidence < (self.options.min_confidence or 0)) | unfamiliar
 
+    @property
+    def may_decline(self) -> bool:
+        """Whether a threshold applies."""
+        threshold = self.routing if self.options.min_confidence is None else self.options.min_confidence
+        return bool(threshold or self.options.min_familiarity)
+
+    def predictions(self) -> np.ndarray:
+        """Each row's label or sorted list of labels. The options decide the array's type, not the rows."""
+        if not self.target.exclusive:
+            lists = (sorted(self.labels[flags].tolist()) for flags in self.encoded & ~self.declined[:, None])
+            return np.fromiter(lists, object, len(self.encoded))
+        predictions = self.labels[self.encoded]
+        if self.may_decline:
+            predictions = predictions.astype(object)
+            predictions[self.declined] = "" if isinstance(self.labels[0], str) else None
+        return predictions
+
     def columns(self) -> dict[str, Any]:
-        """The columns of the output table, by name."""
-        options, predictions = self.options, np.where(self.declined, "", self.target.as_cells(self.encoded))
+        """The columns of the output table, by name. Several labels are joined into one text."""
+        options, predictions = self.options, self.predictions()
+        if not self.target.exclusive:
+            predictions = np.array([SEPARATOR.join(map(cell, labels)) for labels in predictions], object)
         columns: dict[str, Any] = {"prediction": predictions, "confidence": self.confidence}
         if options.familiarity:
             columns["familiarity"] = self.familiarity
-        classes = np.array(self.target.classes, object)
         if options.top:
             ranked = np.argsort(-self.probabilities, axis=1, kind="stable")[:, : options.top]
             for rank, positions in enumerate(ranked.T, start=1):
-                columns[f"top_{rank}"] = classes[positions]
+                columns[f"top_{rank}"] = self.labels[positions]
                 columns[f"top_{rank}_probability"] = self.probabilities[np.arange(len(positions)), positions]
         if options.probabilities:
-            columns |= {f"p:{name}": self.probabilities[:, at] for at, name in enumerate(classes)}
-        threshold = self.routing if options.min_confidence is None else options.min_confidence
-        if threshold or options.min_familiarity:
+            for at in np.argsort(self.labels, kind="stable"):
+                columns[f"p:{self.target.classes[at]}"] = self.probabilities[:, at]
+        if self.may_decline:
             columns["declined"] = self.declined
         if self.audit_draws is not None:
             columns["audit"] = ~self.declined & (self.audit_draws < options.audit)

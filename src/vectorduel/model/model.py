@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -71,8 +72,20 @@ class Model:
 
     @property
     def classes_(self) -> np.ndarray:
-        """The class names, sorted."""
-        return np.array(self.target.classes, object)
+        """The labels, sorted. They have the type that training was given; those of a file are text."""
+        return self._labels[self._order]
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        """The label of each of the target's classes, which are sorted as text."""
+        labels = self.schema.labels
+        return np.array(
+            list(map(labels.value, self.target.classes)), object if labels.type == "str" else None
+        )
+
+    @cached_property
+    def _order(self) -> np.ndarray:
+        return np.argsort(self._labels, kind="stable")
 
     @property
     def inputs(self) -> Inputs:
@@ -85,18 +98,16 @@ class Model:
     def predict(
         self, X: Any, *, min_confidence: float | None = None, min_familiarity: float = 0
     ) -> np.ndarray:
-        """Each row's label, or list of labels. Under a threshold, given or saved, it is empty."""
-        answers = self._predictions(
-            X, AnswerOptions(min_confidence=min_confidence, min_familiarity=min_familiarity)
-        )
-        labels = self.target.decode(answers.encoded)
-        for row in np.flatnonzero(answers.declined):
-            labels[row] = labels[row][:0]
-        return labels
+        """Each row's label, or list of labels.
+
+        Under a threshold, given or saved, it is empty: None, where the labels are numbers or booleans.
+        """
+        options = AnswerOptions(min_confidence=min_confidence, min_familiarity=min_familiarity)
+        return self._predictions(X, options).predictions()
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, in the order of ``classes_``. Of several labels, each has its own."""
-        return self._predictions(X, AnswerOptions()).probabilities
+        return self._predictions(X, AnswerOptions()).probabilities[:, self._order]
 
     def predict_table(
         self,
@@ -159,13 +170,14 @@ class Model:
 
     def scores(self, X: Any) -> np.ndarray:
         """The margins or log-probabilities that it decides on, with columns in the order of ``classes_``."""
-        return self.calibration.margins(self.scorer.scores(self.cells(X)))
+        return self.calibration.margins(self.scorer.scores(self.cells(X)))[:, self._order]
 
     def _predictions(self, X: Any, options: AnswerOptions) -> Answers:
         cells, calibration = self.cells(X), self.calibration
         raw, blank = self.scorer.read(cells)
         return Answers(
             self.target,
+            self._labels,
             self.target.decide(calibration.margins(raw)),
             calibration.confidence(raw, blank),
             calibration.probabilities(raw, blank),
@@ -184,12 +196,13 @@ class Model:
 
     def score(self, X: Any, y: Any) -> float:
         """The share of rows whose prediction equals ``y``."""
-        truth = (
-            sorted(map(str, label)) if np.iterable(label) and not isinstance(label, str) else str(label)
-            for label in y
-        )
-        answers = self.predict(X, min_confidence=0)
-        return float(np.mean([ours == label for ours, label in zip(answers, truth, strict=True)]))
+
+        def names(labels: Any) -> set[str]:
+            several = np.iterable(labels) and not isinstance(labels, str)
+            return set(map(self.schema.labels.name_of, labels if several else [labels]))
+
+        pairs = zip(self.predict(X, min_confidence=0), y, strict=True)
+        return float(np.mean([names(predicted) == names(true) for predicted, true in pairs]))
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """Refuse: a fit that did nothing would let cross-validation score a model on its training rows."""

@@ -19,6 +19,7 @@ from vectorduel.tracking.code import LOADER, copy_code
 from vectorduel.utils.files import atomic
 
 _REQUIREMENTS = ("mlflow-skinny", "numpy", "pandas", "pystemmer", "regex", "safetensors", "scipy")
+_LABEL_TYPES = {"str": "string", "int": "long", "float": "double", "bool": "boolean"}
 _PARAMETERS = ParamSchema(
     [
         ParamSpec("keep", "string", ""),
@@ -38,7 +39,8 @@ def save_model(model: Model, folder: Path, *, run_id: str | None = None, model_i
         packed = write_model(model, draft / "data")
         package = copy_code(packed.modules, draft / "code")
         _write_environment(draft, sorted(map(_pinned, {*_REQUIREMENTS, *packed.requirements})))
-        answers = Schema([ColSpec("string", "prediction"), ColSpec("double", "confidence")])
+        label_type = _LABEL_TYPES[model.schema.labels.type] if model.target.exclusive else "string"
+        answers = Schema([ColSpec(label_type, "prediction"), ColSpec("double", "confidence")])
         description = Description(
             run_id=run_id,
             model_id=model_id,

@@ -130,7 +130,8 @@ def measured_cost(work: Callable[[], object], may_wait: bool = False) -> Cost:
     Work that ``may_wait``, as a user's own code may, is also timed by the wall clock. It then runs alone,
     or its waits for Python's lock would count. Of its runs, the one that waited least is taken.
     """
-    runs, waits = 0, []
+    runs = 0
+    waits: list[float] = []
     with with_no_other_step() if may_wait else nullcontext(), on_this_thread():
         start = time.thread_time()
         while (elapsed := time.thread_time() - start) < _LEAST_SECONDS and sum(waits) < _MOST_WAITING:
