@@ -1,12 +1,10 @@
 """Random tables, written by other libraries, read back as they were."""
 
 import csv
-import gzip
-import json
+import random
 import tempfile
 from pathlib import Path
 
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings
@@ -54,44 +52,57 @@ def by_pandas(name, method, **options):
     return write
 
 
-def packed_json_lines(frame, folder):
-    lines = [json.dumps(record, ensure_ascii=False) for record in frame.to_dict("records")]
-    (folder / "a.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
-    return folder / "a.jsonl.gz"
-
-
-def excel(frame, folder):
-    book = openpyxl.Workbook()
-    for number, row in enumerate([frame.columns, *frame.values], 1):
-        for column, value in enumerate(row, 1):
-            book.active.cell(number, column, value.replace("\r", "_x000D_")).data_type = "s"
-    book.save(folder / "a.xlsx")
-    return folder / "a.xlsx"
-
-
 WRITERS = {
-    "csv": delimited("a.csv"),
-    "tsv": delimited("a.tsv", delimiter="\t"),
+    "csv": by_pandas("a.csv", "to_csv", index=False),
+    "csv with its index": by_pandas("a.csv", "to_csv", lineterminator="\r\n"),
+    "tsv": by_pandas("a.tsv", "to_csv", sep="\t", index=False),
     "semicolons": delimited("a.csv", "utf-8-sig", delimiter=";", quoting=csv.QUOTE_ALL),
     "utf-16": delimited("a.txt", "utf-16", delimiter="\t"),
     "json": by_pandas("a.json", "to_json", orient="records"),
-    "json lines": packed_json_lines,
+    "json lines": by_pandas("a.jsonl.gz", "to_json", orient="records", lines=True, force_ascii=False),
     "parquet": by_pandas("a.parquet", "to_parquet"),
-    "excel": excel,
+    "excel": by_pandas("a.xlsx", "to_excel", index=False),
     "frame": lambda frame, folder: frame,
 }
+TABLES = 60
+
+
+def random_table(seed, kind):
+    """Texts of odd pieces, and of lines that look like rows, like a header or like another format."""
+    draw = random.Random(seed)
+    classes = draw.sample(LABELS, draw.randint(2, 4))
+    pieces = [*PIECES, '\\"', "$1,200", "How do I pay?", "string", "__label__a ", " so@a", "nlu:\nintent: a"]
+
+    def text():
+        if draw.random() < 0.7:
+            return "".join(draw.choices(pieces, k=draw.randint(1, 9)))
+        lines = [
+            [draw.choice(["text", "so it goes", 'a 5"']), draw.choice([*classes, "label"])] for _ in "abc"
+        ]
+        return "\n".join(map(draw.choice(",\t;").join, lines))
+
+    rows = draw.randint(4, 25)
+    texts = [own if own.strip() else "word" for own in (text() for _ in range(rows))]
+    columns = {
+        "text": [own.replace("\r", "") for own in texts] if kind == "excel" else texts,  # XML loses a CR.
+        "label": [*classes, *draw.choices(classes, k=rows - len(classes))],
+        "id": [str(10**18 + row) for row in range(rows)],
+        "price": [round(draw.uniform(1, 900), 2) for _ in range(rows)],
+    }
+    names = ["text", "label", *draw.sample(["id", "price"], draw.randint(0, 2))]
+    return pd.DataFrame(columns)[draw.sample(names, len(names))]
 
 
 @pytest.mark.parametrize("kind", WRITERS)
-@settings(max_examples=25, phases=[Phase.generate])
-@given(table=tables, label_first=st.booleans())
-def test_a_table_reads_back(kind, table, label_first):
-    frame = pd.DataFrame(table, columns=["text", "label"])
-    with tempfile.TemporaryDirectory() as folder:
-        source = WRITERS[kind](frame[["label", "text"]] if label_first else frame, Path(folder))
-        corpus = read_corpus(source)
-        assert list(zip(corpus.texts, corpus.labels, strict=True)) == table
-        assert list(read_rows(source)) == [corpus.texts]
+def test_a_table_reads_back(kind, tmp_path):
+    for seed in range(TABLES // 4 if kind == "excel" else TABLES):
+        frame = random_table(seed, kind)
+        source = WRITERS[kind](frame, tmp_path)
+        corpus = read_corpus(source, feature="price" if "price" in frame else None)
+        found = {"text": corpus.texts, "label": corpus.labels, "id": corpus.ids}
+        found["price"] = list(map(float, corpus.features.get("price", ())))
+        assert {name: found[name] for name in frame} == frame.to_dict("list"), seed
+        assert list(read_rows(source)) == [corpus.texts], seed
 
 
 @settings(max_examples=25, phases=[Phase.generate])

@@ -66,6 +66,8 @@ def predict_file(
 
 def wanted_columns(model: Model, options: InputOptions) -> list[Wanted]:
     """The model's columns, with any names that ``--text``, ``--text-pair`` and ``--feature`` give them."""
+    if options.text_pair is not None and not model.schema.is_pair:
+        raise InputError("This model takes single texts. Leave out --text-pair.")
     wanted = []
     for option in ("text", "text_pair", "feature"):
         names = as_columns(getattr(options, option))

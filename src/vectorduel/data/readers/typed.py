@@ -21,7 +21,9 @@ def read_excel(file: IO[bytes], wanted: Collection[str], notices: list[str]) -> 
     import openpyxl
 
     with _intact("Excel"), warnings.catch_warnings(action="ignore"):  # It warns of parts that hold no data.
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        book, as_typed = (
+            openpyxl.load_workbook(file, read_only=True, data_only=only) for only in (True, False)
+        )
 
     def promise(sheet: Any) -> tuple[int, int]:
         grid = [cells for _, cells in islice(_sheet_rows(sheet), SAMPLE) if filled(cells)]
@@ -33,10 +35,11 @@ def read_excel(file: IO[bytes], wanted: Collection[str], notices: list[str]) -> 
     chosen = max(sheets, key=promise) if len(sheets) > 1 else sheets[0]
     if others := [repr(sheet.title) for sheet in sheets if sheet is not chosen and promise(sheet)[1]]:
         notices.append(f"Read the sheet {chosen.title!r}, and not {listed(others)}.")
-    return from_grid(_sheet_rows(chosen), wanted, notices)
+    return from_grid(_sheet_rows(chosen, as_typed[chosen.title]), wanted, notices)
 
 
-def _sheet_rows(sheet: Any) -> Iterator[Row]:
+def _sheet_rows(sheet: Any, as_typed: Any = None) -> Iterator[Row]:
+    """pandas saves the text ``=)`` as a formula that was never worked out, which only ``as_typed`` has."""
     from openpyxl.utils.escape import unescape
 
     def shown(box: Any) -> str:
@@ -47,9 +50,17 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
         return cell(unescape(box.value) if isinstance(box.value, str) else box.value)
 
     sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the sheet short.
+    if as_typed:
+        as_typed.reset_dimensions()
+        formulas = enumerate(as_typed.iter_rows(values_only=True), 1)
     with _intact("Excel"):
         for number, boxes in enumerate(sheet.iter_rows(), 1):
             cells = [shown(box) for box in boxes]
+            unknown = [j for j, box in enumerate(boxes) if box.value is None and hasattr(box, "row")]
+            if unknown := [j for j in unknown if as_typed and boxes[j].data_type == "n"]:
+                typed = next(row for at, row in formulas if at == number)
+                for j in unknown:
+                    cells[j] = cell(typed[j])
             while cells and not cells[-1]:
                 cells.pop()
             yield number, cells
