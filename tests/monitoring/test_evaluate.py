@@ -176,6 +176,10 @@ def test_a_column_of_guesses_is_never_taken_for_the_labels(model, new):
     assert not found.metrics and found.drift and "'routed_to' holds the model's classes" in found.notices[0]
     assert evaluate(model, new.rename(columns={"queue": "Category"})).scored == 400
     assert not evaluate(model, new.assign(queue="")).metrics
+    codes = evaluate(
+        model, new[["body"]].assign(label=new.queue.map({"billing": 0, "delivery": 1, "login": 2}))
+    )
+    assert codes.status == "unknown" and "--rename 2=login" in codes.next
 
 
 @pytest.mark.parametrize(

@@ -102,8 +102,12 @@ class Familiarity:
         """For each text, with its head's scores: the share of labelled texts that looked less familiar."""
         return self.of_signals(self.words.share(texts), raw)
 
+    def tops(self, raw: np.ndarray) -> np.ndarray:
+        """Each row's top score, of which ``top_scores`` has the labelled texts' quantiles."""
+        return _tops(raw, self.centred)
+
     def of_signals(self, word_shares: np.ndarray, raw: np.ndarray) -> np.ndarray:
-        both = _rank(self.top_scores, _tops(raw, self.centred)) * _rank(self.word_shares, word_shares)
+        both = _rank(self.top_scores, self.tops(raw)) * _rank(self.word_shares, word_shares)
         if self.word_shares[0] > 0:  # Then a text without one known word is beyond all, whatever its scores.
             both[word_shares == 0] = 0
         return self.both.searchsorted(both.astype(np.float32)) / len(self.both)

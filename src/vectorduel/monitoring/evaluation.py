@@ -116,11 +116,11 @@ class Findings:
     def _judgement(self) -> tuple[Status, str, str]:
         """The status, its reason, and the next step. The first rule that applies decides."""
         if renamed := renames_to_suggest(self.unknown_classes):
-            return (
-                "unknown",
-                "The labels use other names than the model's classes.",
-                f"If they mean the same, evaluate again with {rename_flags(renamed)}. If not, retrain.",
-            )
+            reason = "The labels use other names than the model's classes."
+            step = f"If they mean the same, evaluate again with {rename_flags(renamed)}. If not, retrain."
+            if self.drifted:
+                return "drifted", f"The texts have changed. {reason}", step
+            return "unknown", reason, step
         if drop := self._drop():
             return "dropped", *drop
         if missing := [one.label for one in self.missing_classes if one.notable]:

@@ -18,7 +18,12 @@ from vectorduel.monitoring import drift, tally
 from vectorduel.monitoring.baseline import units_of
 from vectorduel.monitoring.classes import Confusions, Labels, Renaming
 from vectorduel.monitoring.evaluation import Findings, renames_to_suggest
-from vectorduel.monitoring.labelled import LabelReader, columns_of_classes, label_column
+from vectorduel.monitoring.labelled import (
+    LabelReader,
+    column_of_other_names,
+    columns_of_classes,
+    label_column,
+)
 from vectorduel.monitoring.promises import (
     LEAST_DROP,
     Basis,
@@ -71,7 +76,10 @@ class Evaluator:
                 f"No labels were read, though column {alike[0]!r} holds the model's classes. "
                 "If they are true labels, name it with --label."
             )
+        elif label is None:
+            label = column_of_other_names(model, first.columns, first.positions, answers)
         self._labels, self._answers = LabelReader(model, label), LabelReader(model, answers)
+        self._given_renames = renames
         renames = _with_those_of_training(model, renames)
         self._renaming = Renaming(model.target, renames)
         target, other = self._renaming.target, (rival and rival.model) or model
@@ -84,7 +92,8 @@ class Evaluator:
         self._scored = Reservoir(tally.SAMPLE)
         self._fresh = Reservoir(drift.SAMPLE, distinct=True)
         """Texts that are new to the model, with a label or without."""
-        self._has_labels = False
+        self._has_labels, self._names = False, set(model.target.classes)
+        """Whether any row has a label, and all classes and labels before renaming."""
 
     def add(self, batch: Batch, rivals_cells: Cells | None = None) -> None:
         """Read a batch. ``rivals_cells`` are the same rows for a rival's model that reads other columns."""
@@ -101,6 +110,7 @@ class Evaluator:
         if self._labels.column is not None:
             labels = self._labels.read(batch.columns)
         self._has_labels |= any(labels)
+        self._names.update(name for own in labels for name in own or ())
         unlabelled = np.array([own is None for own in labels])
         scored = np.ones(len(texts), bool)
         reasons = {"empty": empty, "seen": seen, "seen_group": seen_group, "unlabelled": unlabelled}
@@ -230,7 +240,7 @@ class Evaluator:
         if self._random_labels:
             return None
         texts, confidence, unlabelled = (self._fresh[name] for name in ("text", "confidence", "unlabelled"))
-        of_file = file_was_picked(self._model, texts, confidence)
+        of_file = file_was_picked(self._model, texts, self._fresh["raw"], confidence)
         differ = labels_were_picked(self._scored["confidence"], confidence[unlabelled])
         # A hard file that has many unlabelled rows too is traffic that has become harder.
         if of_file == "file" and (differ or unlabelled.mean() > 0.5):
@@ -346,6 +356,9 @@ class Evaluator:
                 f"{counted(sum(given[answer] for answer in strange), 'answer')} of {rival and rival.name} "
                 f"named no class, and counted as wrong: {listed([f'{name!r:.40}' for name in strange], 5)}."
             )
+        names = set(map(plain_value, self._names))
+        if unused := [repr(old) for old in self._given_renames if plain_value(old) not in names]:
+            doubts.append(f"--rename names {listed(unused)}, which is neither a class nor a label.")
         if scored and (sampled := self._tally.sampled):
             metrics = " and ".join(self._model.target.metrics[metric].words for metric in sampled)
             doubts.append(f"For {metrics}, {tally.SAMPLE:,} of the rows were sampled.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from vectorduel.data import names
 from vectorduel.data.columns import Columns
 from vectorduel.data.labels import ClassReader
 from vectorduel.data.later_labels import label_name, labels_called, likely_labels
@@ -49,3 +50,12 @@ def label_column(model: Model, columns: Columns, read: Sequence[int], other: Nam
 def columns_of_classes(model: Model, columns: Columns, read: Sequence[int]) -> list[Name]:
     """The columns that mostly hold the model's classes, and so might be labels."""
     return likely_labels(model.schema.labels, columns, read)
+
+
+def column_of_other_names(model: Model, columns: Columns, read: Sequence[int], other: Name = None) -> Name:
+    """The one column with a usual name for labels and a few values, though none is a class: codes, say."""
+    taken = {*read, None if other is None else columns.given(other, "--against")}
+    free = [j for j in range(columns.width) if j not in taken and not columns.is_bookkeeping(j)]
+    most = 2 * len(model.target.classes)
+    found = [j for j in columns.named(free, names.ANY_LABEL) if 0 < len(set(columns.sample(j))) <= most]
+    return columns.name(found[0]) if len(found) == 1 else None

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.stats import ks_2samp
 
+from vectorduel.model.familiarity import Familiarity
 from vectorduel.model.model import Model
 from vectorduel.model.routing import Routing, audit_draws
 
@@ -33,25 +34,25 @@ def labels_were_picked(labelled: np.ndarray, unlabelled: np.ndarray) -> bool:
     return bool(test.pvalue < _LEVEL and test.statistic >= _LEAST_DISTANCE)
 
 
-def file_was_picked(model: Model, texts: np.ndarray, confidence: np.ndarray) -> Picked | None:
+def file_was_picked(
+    model: Model, texts: np.ndarray, raw: np.ndarray, confidence: np.ndarray
+) -> Picked | None:
     """How the file itself was picked, judged by a sample of its new texts. None for ordinary traffic."""
-    if not model.record or len(confidence) < _LEAST_ROWS:
+    if not (model.record and model.known) or len(confidence) < _LEAST_ROWS:
         return None
     if model.routing and _are_audited(texts[model.routing.decides(confidence)].tolist()):
         return "audit"
-    if _have_new_wording(model, texts.tolist()):
+    if _have_new_wording(model.known, texts.tolist()):
         return None
     if model.routing and _mostly_declined(model.routing, confidence):
         return "file"
-    if not (usual := model.record.out_of_fold):  # Format 2: ordinary texts are often surer than its score.
-        return (
-            "file"
-            if model.record.promise and np.quantile(confidence, 0.9) < model.record.promise[1]
-            else None
-        )
-    for cut in np.quantile(usual.confidence, _CUTS, method="lower"):
-        expected = len(confidence) * np.mean(usual.confidence >= cut)
-        if expected >= _LEAST_ROWS and np.count_nonzero(confidence >= cut) < _CLIFF * expected:
+    if model.record.out_of_fold:
+        now, usual = confidence, model.record.out_of_fold.confidence
+    else:  # Format 2 kept no confidences. Top scores order the texts much as they do.
+        now, usual = model.known.tops(raw), model.known.top_scores
+    for cut in np.quantile(usual, _CUTS, method="lower"):
+        expected = len(now) * np.mean(usual >= cut)
+        if expected >= _LEAST_ROWS and np.count_nonzero(now >= cut) < _CLIFF * expected:
             return "file"
     return None
 
@@ -68,10 +69,9 @@ def _are_audited(texts: list[str]) -> bool:
     return bool(texts) and bool(audit_draws(texts).mean() < 0.5 - 3.5 / np.sqrt(12 * len(texts)))
 
 
-def _have_new_wording(model: Model, texts: list[str]) -> bool:
+def _have_new_wording(known: Familiarity, texts: list[str]) -> bool:
     """Whether the texts are hard because they have changed. Picked texts have ordinary words."""
-    assert model.known
-    unusual = model.known.words.share(texts) <= np.quantile(model.known.word_shares, 0.1)
+    unusual = known.words.share(texts) <= np.quantile(known.word_shares, 0.1)
     return bool(unusual.mean() >= _NEW_WORDING)
 
 
