@@ -119,21 +119,20 @@ def drift(name: str) -> Iterator[Row]:
 def statuses(name: str) -> Iterator[Row]:
     """The percentage of evaluations that say "dropped", after training on 2,000 texts.
 
-    Nothing has changed in the first five columns. In the last two, the true macro F1 is 8 points lower.
+    With wrong labels or cut texts, the true macro F1 is 8 points lower. Elsewhere nothing has changed.
     """
     for seed in range(MODELS):
         rows, rng = load(name, seed), np.random.default_rng(seed)
         router, rest = train(rows[:2000], target_precision=0.85).model, rows[2000:]
-        model, routed = replace(router, routing=None), rest.join(router.predict_table(rest, audit=0.1))
+        model, routed = replace(router, routing=None), rest.join(router.predict_table(rest, audit=0.15))
         mislabelled = rest.assign(label=rng.permutation(rest.label))
         cut = rest.assign(text=[" ".join(rng.permutation(text.split())[:2]) for text in rest.text])
         worse = [eight_points_worse(model, rest, spoilt) for spoilt in (mislabelled, cut)]
         for draw in range(DRAWS):
-            month = routed.sample(1000, random_state=rng)
+            month = routed.sample(800, random_state=rng)
             audited = month.assign(label=month.label.where(month.declined | month.audit))
             found = {
-                "random": evaluate(model, rest.sample(BATCH, random_state=rng)),
-                "random, routed": evaluate(router, month[:BATCH]),
+                "random": evaluate(router, month[:BATCH]),
                 "deferred and audit": evaluate(router, audited),
                 "wrong labels": evaluate(model, worse[0].sample(BATCH, random_state=rng)),
                 "cut texts": evaluate(model, worse[1].sample(BATCH, random_state=rng)),

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-from vectorduel import InputError, load_model
+from vectorduel import InputError, evaluate, load_model
 from vectorduel.api.predicting import predict_file
 from vectorduel.selection.verdict.verdict import decide
 
@@ -90,3 +90,13 @@ def test_declined_tells_a_deferred_text_from_one_without_labels(train, tagged):
     model = train(rows, multi_label=True, target_precision=0.8, folds=3).model
     table = model.predict_table(["thanks again", *tagged(100, seed=1).body])
     assert (table.prediction[0], table.declined[0]) == ("", False) and table.declined.any()
+
+
+def test_labels_on_a_few_declined_rows_and_an_audit_are_known_as_picked(model, fresh):
+    least = np.quantile(model.predict_table(fresh).confidence, 0.01)
+    table = model.predict_table(fresh, min_confidence=least, audit=0.1)
+    assert (
+        evaluate(model, fresh.assign(queue=fresh.queue.where(table.declined | table.audit))).picked
+        == "labels"
+    )
+    assert evaluate(model, fresh.assign(queue=fresh.queue[::10])).picked is None

@@ -6,7 +6,7 @@ A threshold and ``suggest`` both send the hardest texts to people. Their score i
 from typing import Literal
 
 import numpy as np
-from scipy.stats import ks_2samp
+from scipy.stats import fisher_exact
 
 from vectorduel.model.familiarity import Familiarity
 from vectorduel.model.model import Model
@@ -16,7 +16,10 @@ Picked = Literal["labels", "audit", "file"]
 """``labels``: the labelled rows are unlike the file's others. ``audit``: the file has just the declined and
 the audited rows. ``file``: the file lacks the confident texts that ordinary traffic has."""
 
-_LEAST_ROWS, _LEVEL, _LEAST_DISTANCE = 10, 0.01, 0.1
+_LEAST_ROWS, _LEVEL = 10, 0.02
+_LEAST_GAP, _LEAST_RATIO = 0.02, 1.3
+"""Two shares must differ this much, as on enough rows every difference is beyond chance."""
+_LOW_CUTS = (0, 0.05, 0.2, 0.5)
 _CUTS = np.linspace(0.1, 0.9, 9)
 _CLIFF = 0.4
 """Harder traffic thins out the confident texts. Picking leaves less than this share of them."""
@@ -27,11 +30,24 @@ _DECIDED_ODDS, _DECIDED_SHARE = 0.2, 0.6
 
 
 def labels_were_picked(labelled: np.ndarray, unlabelled: np.ndarray) -> bool:
-    """Whether the confidences of a file's labelled rows differ from its others' (Kolmogorov-Smirnov)."""
+    """Whether the confidences of a file's labelled rows differ from those of its other rows.
+
+    Fisher's exact test compares the shares under several cuts, as a threshold may decline only a few texts.
+    """
     if not len(labelled) or len(unlabelled) < _LEAST_ROWS:
         return False
-    test = ks_2samp(labelled, unlabelled, method="asymp")
-    return bool(test.pvalue < _LEVEL and test.statistic >= _LEAST_DISTANCE)
+    cuts = [*np.quantile(unlabelled, _LOW_CUTS), *np.quantile(labelled, _LOW_CUTS)]
+    for cut in cuts:
+        table = [
+            [np.count_nonzero(side < cut), np.count_nonzero(side >= cut)] for side in (labelled, unlabelled)
+        ]
+        small, large = sorted(under / (under + over) for under, over in table)
+        differ = large - small >= _LEAST_GAP and (
+            large >= _LEAST_RATIO * small or 1 - small >= _LEAST_RATIO * (1 - large)
+        )
+        if differ and fisher_exact(table).pvalue < _LEVEL / len(cuts):
+            return True
+    return False
 
 
 def file_was_picked(
