@@ -98,6 +98,7 @@ def test_it_takes_a_table_and_ends_a_pipeline():
     ("options", "change", "message"),
     [
         ({"max_size": 1e-9}, list, "No model"),
+        ({}, lambda y: ["a", "A", "b", "b"] * 4, "would never be predicted"),
         ({}, lambda y: y[1:], "as many of each"),
         ({}, lambda y: [None, *y[1:]], "1 of the labels in y are missing"),
     ],

@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from vectorduel.api.comparing import Choices, compare
 from vectorduel.data.cells import cell
 from vectorduel.data.corpus import Corpus
+from vectorduel.data.options import ReadOptions
+from vectorduel.data.reading import read_corpus
 from vectorduel.selection.config import Config
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.options import keywords
@@ -75,7 +77,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         labels, n_columns = _read_labels(y)
         several = isinstance(labels[0], list)
         data, label = _with_labels(_rows(X), labels)
-        result = compare(data, label=label, multi_label=several, **self.get_params(deep=False))
+        options = self.get_params(deep=False) | {"label": label, "multi_label": several}
+        if not several:
+            corpus = read_corpus(data, **{name: options.get(name) for name in ReadOptions.model_fields})
+            self._positions = _positions_by_name(corpus, np.ravel(y))
+        result = compare(data, **options)
         if result.model is None:
             reasons = dict.fromkeys(failure.reason for failure in result.failures)
             raise InputError("\n".join([str(result.verdict), *reasons]))
@@ -87,7 +93,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             self._positions = {cell(value): at for at, value in enumerate(self.classes_)}
         else:
             self.classes_ = np.unique(np.ravel(y))
-            self._positions = _positions_by_name(result.verdict.comparison.corpus, np.ravel(y), self.classes_)
         if n_columns == 2:  # Scorers would take 0 and 1 for the classes of one label. Forests do as this.
             self.classes_ = np.array([[0, 1], [0, 1]])
         return self
@@ -180,8 +185,11 @@ def _with_labels(rows: Any, labels: list[Any]) -> tuple[Any, str | None]:
     return rows.assign(**{name: pd.Series(labels, rows.index, object)}), name
 
 
-def _positions_by_name(corpus: Corpus, y: np.ndarray, classes: np.ndarray) -> dict[str, int]:
-    """Where each of the model's classes is in ``classes``. The reader may have trimmed or merged names."""
-    exact = {cell(value): at for at, value in enumerate(classes)}
-    given = np.searchsorted(classes, y[np.array(corpus.row_numbers) - 1])
-    return dict(zip(corpus.labels, given.tolist(), strict=True)) | exact
+def _positions_by_name(corpus: Corpus, y: np.ndarray) -> dict[str, int]:
+    """Where each class of the corpus is among the sorted labels. Refuse if the reader lost one of them."""
+    classes, codes = np.unique(y, return_inverse=True)
+    positions = dict(zip(corpus.labels, codes[np.array(corpus.row_numbers) - 1].tolist(), strict=True))
+    if lost := np.delete(classes, list(positions.values())).tolist():
+        cause = " ".join(corpus.notices)
+        raise InputError(f"The labels {lost} would never be predicted. {cause} Mend or rename them.")
+    return positions
