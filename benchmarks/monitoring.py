@@ -32,7 +32,7 @@ from vectorduel.selection.search.plan import make_plan
 DATA = Path(__file__).parents[2] / "shared" / "data"
 SETS = ("ag_news_test", "banking77", "trec", "airline_tweets", "ohsumed", "subjectivity")
 BATCH, BATCHES, SEEDS = 500, 20, 3
-MODELS, DRAWS = 8, 8
+MODELS, DRAWS = 8, 6
 Row = dict[str, Any]
 
 
@@ -153,14 +153,13 @@ def statuses(name: str) -> Iterator[Row]:
 
 def eight_points_worse(model: Model, rows: pd.DataFrame, spoilt: pd.DataFrame) -> pd.DataFrame:
     """``rows``, of which the first are ``spoilt``: as few as cost the model 8 points of macro F1."""
-    before, after = (part.assign(answer=model.predict(part.text)) for part in (rows, spoilt))
-    goal, low, high = f1_score(before.label, before.answer, average="macro") - 0.08, 0, len(rows)
+    sides = [[part.label, model.predict(part.text)] for part in (rows, spoilt)]
+    before, after = pd.factorize(np.array(sides, object).ravel())[0].reshape(2, 2, -1)
+    goal, low, high = f1_score(*before, average="macro") - 0.08, 0, len(rows)
     while high - low > 1:
         middle = (low + high) // 2
-        mixed = pd.concat([after[:middle], before[middle:]])
-        low, high = (
-            (middle, high) if f1_score(mixed.label, mixed.answer, average="macro") > goal else (low, middle)
-        )
+        score = f1_score(*np.hstack([after[:, :middle], before[:, middle:]]), average="macro")
+        low, high = (middle, high) if score > goal else (low, middle)
     return pd.concat([spoilt[:high], rows[high:]])
 
 
@@ -170,7 +169,7 @@ def contests(name: str) -> Iterator[Row]:
     One model learns from 2,000 texts. The others learn from fewer, other texts: as many as put them nearest
     to 3 and to 5 points behind it on the rows that the contests are drawn from.
     """
-    for seed in range(SEEDS):
+    for seed in range(2):
         rows, rng = load(name, seed), np.random.default_rng(seed)
         strong, pool = train(rows[:2000], folds=2).model, rows[3800:]
         weaker = [train(rows[2000 : 2000 + size], folds=2).model for size in range(400, 1801, 100)]
@@ -181,7 +180,7 @@ def contests(name: str) -> Iterator[Row]:
         matches["better, 500"] = (strong, weaker[five], 500)
         row = {"points worse": behind[three], "points better": behind[five]}
         for key, (challenger, champion, size) in matches.items():
-            draws = (corpus.take(rng.choice(len(corpus), size, replace=False).tolist()) for _ in range(40))
+            draws = (corpus.take(rng.choice(len(corpus), size, replace=False).tolist()) for _ in range(30))
             row[key] = 100 * np.mean(
                 [contest(challenger, champion, "", own, "macro_f1").promoted for own in draws]
             )
@@ -193,7 +192,7 @@ def routing(name: str) -> Iterator[Row]:
 
     Each is the pick of two classifiers. One that declines every text makes no mistake, and is also counted.
     """
-    for size, draws in ((300, 15), (1000, 8), (3000, 3)):
+    for size, draws in ((300, 10), (1000, 5), (3000, 2)):
         for seed in range(draws):
             rows = load(name, seed)
             with tempfile.TemporaryDirectory() as store:
