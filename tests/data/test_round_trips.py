@@ -105,6 +105,16 @@ def test_a_table_reads_back(kind, tmp_path):
         assert list(read_rows(source)) == [corpus.texts], seed
 
 
+@pytest.mark.parametrize("separator", ",\t;")
+def test_other_names_and_a_single_column_read_back(separator):
+    for seed in range(110, 150):
+        frame = random_table(seed, "csv").rename(columns={"text": "body", "label": "category"})
+        frame.to_csv("a.csv", sep=separator, index=False)
+        assert read_corpus("a.csv").texts == list(frame["body"]), seed
+        frame[["body"]].to_csv("a.csv", sep=separator, index=False)
+        assert list(read_rows("a.csv", "body")) == [list(frame["body"])], seed
+
+
 @settings(max_examples=25, phases=[Phase.generate])
 @given(table=tables)
 def test_fasttext_lines_read_back(table):

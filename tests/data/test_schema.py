@@ -502,11 +502,19 @@ def test_ids_keep_every_digit_in_each_file_that_lists_rows(with_ids):
     Path("new.json").write_text(json.dumps(records))
     predict_file(with_ids, "new.json", "out.csv")
     assert pd.read_csv("out.csv", dtype=str, keep_default_na=False)["ticket id"].tolist() == [str(IDS[0]), ""]
+    assert evaluate(with_ids, "new.json").mistakes[0]["id"] == str(IDS[0])
     for rows in (records, pd.DataFrame(records, dtype=object).astype({"ticket id": "Int64"})):
         assert load_model(with_ids).predict_table(rows, keep="ticket id")["ticket id"].tolist() == [
             IDS[0],
             None,
         ]
+
+
+def test_a_group_is_the_same_after_pandas_has_made_a_float_of_it():
+    frame = pd.DataFrame({"text": texts(), "label": list("ab") * 30, "customer": np.arange(60) // 2})
+    model = compare(frame, group="customer", **FAST).model
+    later = frame[:4].assign(text=texts(SETS[:4], 100), customer=[7, 8, None, 99])
+    assert evaluate(model, saved(later)).left_out["seen_group"] == 2
 
 
 def test_an_id_is_found_only_where_it_is_plain():

@@ -96,6 +96,8 @@ def evaluate(
         table = _as_table(model, data.cells, data.labels)
         if data.group_cells is not None:
             table.setdefault(str(data.group_column), list(data.group_cells))
+        if data.ids is not None and data.schema.id:
+            table.setdefault(options.setdefault("id", str(data.schema.id.name)), list(data.ids))
         data, options["label"] = table, _LABEL
     return evaluate_loaded(model, name, data, against=against, **options)
 
@@ -140,7 +142,7 @@ def evaluate_loaded(
     evaluator, rows = None, 0
     for batch, cells in zip(batches, rivals_cells, strict=False):
         evaluator = evaluator or Evaluator(
-            model, batch, label, rival, chosen.rename or {}, chosen.random_labels
+            model, batch, label, rival, chosen.rename or {}, chosen.random_labels, chosen.id
         )
         evaluator.add(batch, cells)
         if on_rows:

@@ -82,7 +82,7 @@ def is_missing(text: str) -> bool:
 
 def as_number(text: str, decimal_mark: str) -> Number | None:
     """``$1,200.50`` or, with a decimal comma, ``1.200,50 €``, as Python writes it. None for no number."""
-    plain = _AROUND_A_NUMBER.sub("", text.lower()).replace("\u2212", "-")
+    plain = _AROUND_A_NUMBER.sub("", unicodedata.normalize("NFKC", text).lower()).replace("\u2212", "-")
     if plain[:1] + plain[-1:] == "()":  # As accountants write a loss.
         plain = f"-{plain[1:-1]}"
     if decimal_mark == "," and not isinstance(text, Number):

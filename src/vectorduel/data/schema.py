@@ -3,6 +3,7 @@
 Parsing never infers. It goes cell by cell, so that no row depends on another.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -38,7 +39,7 @@ class Field:
     format: str = ""
     """A number's decimal mark. For a date, a ``strptime`` pattern, ``day-first`` or ``month-first``."""
     missing: tuple[str, ...] | None = ()
-    """The words that stood for a missing number in training. None takes any word for one."""
+    """The words that stood for a missing number in training. None in a lenient schema, which takes any."""
 
     @property
     def is_text(self) -> bool:
@@ -62,6 +63,8 @@ class Field:
         """
         if self.is_text:
             return list(cells)
+        if self.role == "group" and self.missing is not None:  # pandas writes 7.0 in a column with gaps.
+            return [re.sub(r"^(\d+)\.0$", r"\1", text.strip()) for text in cells]
         if self.role in ("category", "group", "id"):
             return [text.strip() for text in cells]
         read = self._date if self.role in ("date", "time") else self._number

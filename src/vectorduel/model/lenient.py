@@ -20,5 +20,7 @@ def lenient_schema(scorer: Scorer, record: TrainingRecord | None) -> Schema:
             fields.append(Field("category", name))
     label, group = (record.label_column, record.group_column) if record else (None, None)
     return Schema(
-        tuple(fields), LabelFormat(label, "unknown"), group=None if group is None else Field("group", group)
+        tuple(fields),
+        LabelFormat(label, "unknown"),
+        group=None if group is None else Field("group", group, missing=None),
     )

@@ -65,7 +65,9 @@ class Evaluator:
         rival: Rival | None,
         renames: Mapping[str, str],
         random_labels: bool,
+        id_column: Name = None,
     ) -> None:
+        self._id_column = first.id_column(model.schema.id, id_column)
         self._model, self._rival, self._random_labels = model, rival, random_labels
         self._notices: list[str] = []
         answers = rival.name if rival and not rival.model else None
@@ -129,6 +131,8 @@ class Evaluator:
             "confidence": model.calibration.confidence(raw, blank),
             "unlabelled": unlabelled[read],
         }
+        if self._id_column is not None:
+            columns["id"] = objects(compress(batch.columns.trimmed(self._id_column), read))
         self._fresh.add(unit.text[fresh], **{name: column[fresh[read]] for name, column in columns.items()})
         if scored.any():
             keys = unit.text[scored], unit.ids[scored]
@@ -169,9 +173,9 @@ class Evaluator:
     def _seen_by(self, model: Model, batch: Batch, cells: Cells) -> tuple[Unit, np.ndarray, np.ndarray]:
         """The rows' units, and which rows have a text, or a group, that the model was trained on."""
         record, columns, groups = model.record, batch.columns, None
-        if record and (name := record.group_column) is not None:
+        if (field := model.schema.group) and (name := field.name) is not None:
             column = columns.find(name) if isinstance(name, str) else name if name < columns.width else None
-            groups = None if column is None else columns.values(column)
+            groups = None if column is None else field.parse(columns.values(column))
             if column is None and self._labels.column is not None and not self._rows:
                 self._notices.append(
                     f"The column {name!r} is not here, so rows of the training groups were not left out."
@@ -203,10 +207,9 @@ class Evaluator:
         )
         self._mistakes.add(
             -confidence[wrong],
-            row=rows["row"][wrong],
             label=label,
             prediction=prediction,
-            text=rows["text"][wrong],
+            **{name: rows[name][wrong] for name in ("row", "id", "text") if name in rows},
         )
 
     def _rivals_answers(
@@ -261,6 +264,8 @@ class Evaluator:
                 *(worst[name] for name in ("row", "label", "prediction", "key", "text")), strict=True
             )
         ]
+        if self._id_column is not None:
+            mistakes = [mistake | {"id": own} for mistake, own in zip(mistakes, worst["id"], strict=True)]
         findings = replace(
             findings,
             metrics=self._tally.estimates(),

@@ -144,7 +144,7 @@ def _score_tables(found: Findings, text_length: int) -> list[Section]:
             (True, False, False, True, False),
             [
                 (
-                    str(row["row"]),
+                    f"{row['row']} (id {row['id']})" if row.get("id") else str(row["row"]),
                     row["label"],
                     row["prediction"],
                     f"{row['confidence']:.2f}",

@@ -104,10 +104,11 @@ def read_delimited(lines: Lines, suffix: str, wanted: Collection[str], notices: 
 
 
 def _find_separator(lines: Lines, separators: str, suffix: str, wanted: Collection[str]) -> Dialect:
-    """The separator that splits a header into known names, or else most rows into equally many cells."""
+    """The separator that gives a valid table; else a header of known names; else most rows of one width."""
     top = [line for line in islice(lines(), SAMPLE) if line.strip()]
-    best, best_score = Dialect(NO_SEPARATOR), (0, 0.6, True)
-    lone_name = top and known_names([top[0].strip().strip('"')], wanted)
+    best, best_score = Dialect(NO_SEPARATOR), (False, 0, 0.6, True)
+    is_one_cell = top and not set(separators) & set(top[0])
+    lone_name = is_one_cell and known_names([top[0].strip().strip('"')], wanted)
     for separator in separators:
         holding = [line for line in top if separator in line]
         spaced = separator != "\t" and all(f"{separator} " in line for line in holding[:TITLE_ROWS])
@@ -118,7 +119,7 @@ def _find_separator(lines: Lines, separators: str, suffix: str, wanted: Collecti
         width, count = widths.most_common(1)[0]
         header = max(grid[:TITLE_ROWS], key=lambda cells: known_names(cells, wanted) * (len(cells) > 1))
         names = known_names(header, wanted) * (len(header) > 1)
-        if lone_name and header is not grid[0] and not is_valid:  # The cells of a quoted text.
+        if lone_name and not (is_valid and count > len(grid) * 0.6):  # Not a title, but the only column.
             continue
         if names >= 2 or (names and header is grid[0] and not spaced):
             width = len(header)
@@ -126,7 +127,7 @@ def _find_separator(lines: Lines, separators: str, suffix: str, wanted: Collecti
             continue
         else:
             names = 0
-        if (score := (names, count / len(grid), is_valid)) > best_score:
+        if (score := (is_valid and count == len(grid), names, count / len(grid), is_valid)) > best_score:
             check_width(width)
             best, best_score = Dialect(separator, width, spaced), score
     return best
@@ -146,12 +147,12 @@ def _rows(dialect: Dialect, lines: Iterator[str], notices: list[str]) -> Iterato
     doubtful = []
     recent: set[tuple[int, str]] = set()
     for number, cells, written in dialect.rows(lines):
-        inner = [line.split(dialect.separator) for line in re.split(r"\r?\n", written.strip("\r\n"))]
-        if len(inner) == 1:
-            if len(recent) < 10 * SAMPLE:
-                recent.update((j, text) for j, text in enumerate(cells) if 0 < len(text) < 40)
-        elif all(len(row) == dialect.width > 1 and recent.intersection(enumerate(row)) for row in inner):
-            doubtful.append(number)
+        if written.find("\n") not in (-1, len(written) - 1):
+            inner = (line.split(dialect.separator) for line in re.split(r"\r?\n", written.strip("\r\n")))
+            if all(len(row) == dialect.width > 1 and recent.intersection(enumerate(row)) for row in inner):
+                doubtful.append(number)
+        elif len(recent) < 10 * SAMPLE:
+            recent.update((j, text) for j, text in enumerate(cells) if 0 < len(text) < 40)
         yield number, cells
     if doubtful:
         notices.append(

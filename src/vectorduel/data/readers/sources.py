@@ -148,12 +148,12 @@ def _read_lines(text: IO[str], suffix: str, wanted: Collection[str], notices: li
             return read_json(text.read().lstrip("\ufeff"), notices)
         return read_json_lines(lines_of(text), notices)
     head = list(islice(lines_of(text), 200))
-    if head and known_names(re.split(r'"?[,;|\t]"?', head[0].strip('"\r\n')), wanted) > 2:
-        head = []  # A header, whatever the texts under it look like.
-    if is_fasttext(head):
+    first = "".join(head[:1]).strip('"\r\n')
+    is_header = "__label__" not in first and known_names(re.split(r'"?[,;|\t]"?', first), wanted) > 1
+    if not is_header and is_fasttext(head):
         return read_fasttext(lines_of(text))
-    if is_rasa(head) or suffix in (".yml", ".yaml"):
+    if suffix in (".yml", ".yaml") or (suffix not in (".csv", ".tsv") and not is_header and is_rasa(head)):
         return read_rasa("".join(lines_of(text)))
-    if head and is_at_separated(head):
+    if head and not is_header and is_at_separated(head):
         return read_at_separated(lines_of(text))
     return read_delimited(partial(lines_of, text), suffix, wanted, notices)
