@@ -1,7 +1,7 @@
 """How often the verdict's gaps and promises are wrong, on real text.
 
-    python benchmarks/verdict.py CORPORA [--metric macro_f1] [--only CORPUS ...]
-    python benchmarks/verdict.py CORPORA --promises TASKS [--draws 80] [--only CORPUS ...]
+    python benchmarks/verdict.py CORPORA [--metric macro_f1] [--only CORPUS ...] [--rows N ...] [--draws N]
+    python benchmarks/verdict.py CORPORA --promises TASKS [--only CORPUS ...] [--draws N]
 
 CORPORA is a folder of NAME.csv.gz files with the columns text and label. Each draw takes random rows of one
 corpus and cross-validates 12 learners on them. A learner's true score is its mean over all draws, and an
@@ -110,7 +110,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="CORPUS", help="leave the other corpora out")
     parser.add_argument("--cache", type=Path, default=Path(".vectorduel/draws"), help="keeps the draws")
     parser.add_argument("--promises", type=Path, metavar="TASKS", help="measure promises on awkward data")
-    parser.add_argument("--draws", type=int, default=80, help="for each case of --promises")
+    parser.add_argument("--draws", type=int, help="for each setting, in place of its own number")
+    parser.add_argument("--rows", type=int, nargs="+", help="leave the other sizes out")
     options = parser.parse_args()
     if options.promises:
         for title, cases in (
@@ -118,11 +119,18 @@ def main() -> None:
             ("reported on", verdict_promises.REPORTED_ON),
         ):
             cases = [case for case in cases if not options.only or case[1] in options.only]
-            verdict_promises.print_promises(title, cases, options.corpora, options.promises, options.draws)
+            verdict_promises.print_promises(
+                title, cases, options.corpora, options.promises, options.draws or 80
+            )
         return
 
     def wanted(settings: list[Setting]) -> list[Setting]:
-        return [setting for setting in settings if not options.only or setting.corpus in options.only]
+        return [
+            replace(setting, draws=options.draws or setting.draws)
+            for setting in settings
+            if setting.corpus in (options.only or [setting.corpus])
+            and setting.rows in (options.rows or [setting.rows])
+        ]
 
     for title, settings in (("chosen on", CHOSEN_ON), ("reported on", REPORTED_ON)):
         table = {}

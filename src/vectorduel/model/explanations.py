@@ -11,7 +11,7 @@ import regex
 from vectorduel.features.methods.terms_fitted import Terms
 from vectorduel.features.text.documents import Documents
 from vectorduel.features.text.tokenizer import UNSPACED
-from vectorduel.model.scorer import Scorer
+from vectorduel.model.scorer import FeatureScorer, Scorer
 from vectorduel.task.calibration import Calibration
 from vectorduel.task.target import Target
 from vectorduel.task.thresholds import Thresholds
@@ -59,7 +59,8 @@ def explain(
     terms = [method for method in methods if isinstance(method, Terms)]
     if weights is not None and len(row) == 1 and len(terms) == len(methods):
         shares = _split_exactly(terms, row[0], np.asarray(weights))
-        exact = not scorer.head.is_clipped(raw[0, first if second is None else second])
+        lowest = raw[0, first if second is None else second]
+        exact = not (isinstance(scorer, FeatureScorer) and scorer.head.is_clipped(lowest))
     else:
         shares, exact = _estimate(scorer, row, lead), False
     winner = target.classes[first]

@@ -98,7 +98,7 @@ def _by_hash(corpus: Corpus, share: float) -> np.ndarray:
     unit = Unit.of_corpus(corpus)
     numbers, names = unit.numbers(), list(map(comparable, corpus.texts))
     if corpus.text_pairs is not None:  # Pairs of one topic are not one unit.
-        for row in np.flatnonzero(unit.without_topics().pair[:, 1] == NONE):
+        for row in np.flatnonzero(unit.without_topics().pair[:, 1] == NONE).tolist():
             names[row] += comparable(corpus.text_pairs[row])
     least: dict[int, str] = {}
     for number, name, group in zip(numbers.tolist(), names, groups_of(corpus) or names, strict=True):

@@ -109,7 +109,7 @@ class Unit:
 
     def text_in(self, hashes: np.ndarray) -> np.ndarray:
         """Which rows have a text that is among the sorted ``hashes``."""
-        return among(hashes, self._texts).any(axis=1)
+        return np.logical_or.reduce(among(hashes, self._texts), axis=1)
 
     def group_in(self, hashes: np.ndarray) -> np.ndarray:
         """Which rows have a group that is among the sorted ``hashes``."""

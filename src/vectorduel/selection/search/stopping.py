@@ -5,6 +5,7 @@ over a much cheaper rival, any lead over one of like cost, and may trail a costl
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -25,8 +26,16 @@ _LEAST_ROWS = 100  # On fewer, two models can give the same answers by luck.
 def measure(problem: Problem, metric: str, by_recipe: Sequence[Sequence[Trial]]) -> Evidence:
     """The evidence from recipes that all scored the same splits."""
     rows = np.concatenate([trial.split.test for trial in by_recipe[0]])
-    raw = (np.concatenate([trial.fit.scores for trial in trials if trial.fit]) for trials in by_recipe)
-    scores = [problem.margins(each, metric, rows).__getitem__ for each in raw]
+
+    @lru_cache(maxsize=1)  # With many classes, all recipes' margins at once would double the memory.
+    def margins(column: int) -> np.ndarray:
+        raw = np.concatenate([trial.fit.scores for trial in by_recipe[column] if trial.fit])
+        return problem.margins(raw, metric, rows)
+
+    def scores_of(column: int, wanted: np.ndarray) -> np.ndarray:
+        return margins(column)[wanted]
+
+    scores = [partial(scores_of, column) for column in range(len(by_recipe))]
     return Evidence.of(
         problem.target.metrics[metric], problem.y[rows], problem.fold[rows], problem.unit[rows], scores
     )

@@ -92,7 +92,7 @@ class Evidence:
         fold_scores = np.full((len(numbers), len(candidates)), np.nan)
         influence = np.full((len(y), len(candidates)), np.nan)
 
-        hidden = np.zeros(len(candidates))
+        whole, hidden = np.zeros((2, len(candidates)))
 
         def score(column: int, rows: np.ndarray) -> float:
             return metric.pooled(y[rows], candidates[column](rows), fold[rows])
@@ -104,12 +104,14 @@ class Evidence:
             hidden[column] = metric.hidden_variance(y[rows], scores_of(rows))
             # A fold's own score would be over other classes. So it is the whole score, moved by its rows.
             swings = [influence[fold == number, column].mean() for number in own]
-            fold_scores[own, column] = score(column, rows) + np.array(swings)
+            whole[column] = score(column, rows)
+            fold_scores[own, column] = whole[column] + np.array(swings)
         evidence, pooled = cls.measure(fold_scores, influence, fold, unit, metric.scale), {}
         for folds, pairs in evidence._pairs_by_folds():
             rows, scores = np.flatnonzero(np.isin(fold, np.flatnonzero(folds))), np.full(len(pairs), np.nan)
-            for column in np.flatnonzero(pairs.any(axis=0)):
-                scores[column] = score(column, rows)
+            for column in np.flatnonzero(pairs.any(axis=0)).tolist():
+                are_its_own = (evidence.scored[:, column] == folds).all()
+                scores[column] = whole[column] if are_its_own else score(column, rows)
             pooled[folds.tobytes()] = scores
         return replace(evidence, pooled=pooled, hidden_variance=hidden)
 
