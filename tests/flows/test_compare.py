@@ -94,6 +94,8 @@ def test_several_data_sets_are_ranked_together_and_one_that_fails_loses_no_other
 
 
 def test_a_test_file_is_scored_and_a_worse_model_is_registered_but_not_promoted(vectorduel, tickets):
+    from sklearn.metrics import f1_score
+
     texts, labels = list(tickets.texts), list(tickets.labels)
     flags = (*TFIDF, "--register=tickets", "--test", write("test.csv", texts[90:], labels[90:]))
     assert "It is now the champion" in vectorduel(write("good.csv", texts[:90], labels[:90]), *flags)
@@ -101,7 +103,7 @@ def test_a_test_file_is_scored_and_a_worse_model_is_registered_but_not_promoted(
     assert "Registered tickets version 2. Version 1 stays the champion" in output
     model = load_model("models:/tickets@champion")
     answers = model.predict(texts[90:])
-    assert "does not clearly beat guessing" in output
+    assert f"{f1_score(labels[90:], answers, average='macro'):.4f} for version 1" in output
     assert load_model("results").predict(texts[90:]).tolist() == answers.tolist()
     assert json.loads(Path("results/verdict.json").read_text())["promotion"]["champion"] == 1
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -54,7 +55,8 @@ def test_labels_on_declined_rows_only_show_no_drop(router, routed):
 def test_the_file_of_suggest_shows_no_drop_unless_there_is_one(model, month):
     chosen = suggest(model, month[["body"]].reset_index(), count=150).table
     chosen["queue"] = month.queue[chosen["index"].astype(int)].to_numpy()
-    assert evaluate(model, chosen).status == "unknown"
+    format_2 = replace(model, record=replace(model.record, out_of_fold=None))
+    assert evaluate(model, chosen).status == evaluate(format_2, chosen).status == "unknown"
     others = {"billing": "login", "login": "delivery", "delivery": "billing"}
     assert evaluate(model, chosen.assign(queue=chosen.prediction.map(others))).status == "dropped"
 
@@ -112,10 +114,11 @@ def test_a_retired_class_is_named_and_renaming_merges_it(train, draw):
     assert "--rename garden=delivery" in found.next and found.classes[0]["label"] == "garden"
     merged = evaluate(model, rows, rename={"Garden": "DELIVERY"})
     expected = f1_score(rows.queue, pd.Series(given).replace({"garden": "delivery"}), average="macro")
+    assert "'gardn', which is neither" in evaluate(model, rows[:9], rename={"gardn": "delivery"}).notices[0]
     assert merged.status == "good" and merged.metrics["macro_f1"].score == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("column", ["queue"])
+@pytest.mark.parametrize("column", ["queue", "label"])
 @pytest.mark.parametrize("names", [{"billing": "0", "delivery": "1", "login": "2"}, {"login": "sign in"}])
 def test_renamed_classes_and_codes_get_the_flags_that_read_them(model, month, column, names):
     rows = month[:500].replace(names).rename(columns={"queue": column})

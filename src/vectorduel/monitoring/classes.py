@@ -145,7 +145,7 @@ class Confusions:
         lacking = surely_missing(confidence if picked else usual_shares * self._texts, actual)
         whole = np.count_nonzero(actual) > 1 and 2 * usual_shares[lacking].sum() <= usual_shares.sum()
         found = []
-        for at in np.flatnonzero(lacking):
+        for at in np.flatnonzero(lacking).tolist():
             name, usual = self._classes[at], float(usual_shares[at])
             texts, (label, _) = self._wrongly_given[name], _commonest(self._labels_for[name])
             notable = self._is_notable(texts)

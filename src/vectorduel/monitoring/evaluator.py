@@ -25,17 +25,13 @@ from vectorduel.monitoring.labelled import (
     label_column,
 )
 from vectorduel.monitoring.promises import (
-    LEAST_DROP,
-    Basis,
     Promise,
+    PromiseCheck,
     RoutingCheck,
-    for_classes,
-    for_confidence,
 )
 from vectorduel.monitoring.reservoir import Reservoir, objects
 from vectorduel.monitoring.sampling import Picked, are_typical, file_was_picked, labels_were_picked
 from vectorduel.monitoring.tally import Reliability, Tally
-from vectorduel.selection.statistics.evidence import Estimate
 from vectorduel.task.inputs import Cells
 from vectorduel.task.target import SEPARATOR
 from vectorduel.task.units import Unit
@@ -166,7 +162,7 @@ class Evaluator:
             drift=found,
             notices=[*notices, *self._labels.notices, *self._notices, *self._doubts(name, scored)],
             picked=picked,
-            routing=model.routing and RoutingCheck.of(model.routing, traffic),
+            routing=RoutingCheck.of(model.routing, traffic) if model.routing else None,
         )
         return self._with_scores(findings) if scored else findings
 
@@ -285,35 +281,12 @@ class Evaluator:
         return replace(findings, promise=self._promise(findings))
 
     def _promise(self, findings: Findings) -> Promise | None:
-        """Set the labelled rows against out-of-fold rows like them: as hard, or else of the same classes."""
-        if not (record := self._model.record) or not record.promise:
-            return None
-        target, usual, promised = self._model.target, record.out_of_fold, Estimate(*record.promise)
-        units = len(np.unique(self._scored["unit"]))
-
-        def check(name: str, basis: Basis, expected: Estimate | None) -> Promise | None:
-            now = findings.metrics.get(name)
-            return (
-                now and expected and Promise.of(name, target.metrics[name].scale, basis, expected, now, units)
-            )
-
-        if usual is None:  # A model of format 2 knows only its score on all texts and classes.
-            comparable = not findings.picked and not findings.missing_classes and self._tally.target == target
-            return check(record.metric, "verdict", promised) if comparable else None
-        if findings.picked:
-            return check(
-                "accuracy", "confidence", for_confidence(usual, self._renaming, self._scored["confidence"])
-            )
         present = np.array([name in self._tally.actual for name in self._tally.target.classes])
-        expected = for_classes(usual, target, self._renaming, present, record.metric, promised)
-        own = check(record.metric, "verdict" if expected is promised else "classes", expected)
-        if not own or own.dropped or target.metrics[own.metric].scale.sign * own.difference > -LEAST_DROP:
-            return own
-        # Rare classes make a macro score unsure. Accuracy can then confirm the fall that it shows.
-        accuracy = check(
-            "accuracy", "classes", for_classes(usual, target, self._renaming, present, "accuracy", None)
-        )
-        return accuracy if accuracy and accuracy.dropped else own
+        units = len(np.unique(self._scored["unit"]))
+        check = PromiseCheck(self._model, self._renaming, findings.metrics, units)
+        if findings.picked:
+            return check.by_confidence(self._scored["confidence"])
+        return check.by_classes(present, lacks_classes=bool(findings.missing_classes))
 
     def _with_precision(self, check: RoutingCheck, picked: Picked | None) -> RoutingCheck:
         routing, record, scored = self._model.routing, self._model.record, self._scored

@@ -1,18 +1,19 @@
 """What a model promised when it was saved, set against new labelled rows, like with like."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 from scipy.special import ndtri
 
+from vectorduel.model.model import Model
 from vectorduel.model.routing import Routing
 from vectorduel.model.training_record import OutOfFold
 from vectorduel.monitoring.classes import Renaming
 from vectorduel.selection.statistics.evidence import ALPHA, Estimate, Evidence
 from vectorduel.selection.statistics.shares import effective_rows, lower_bound, share_estimate
 from vectorduel.task.metrics import Counts, Scale, are_right
-from vectorduel.task.target import Target
 
 LEAST_LABELS = 30
 """Fewer independent labelled rows show nothing, either way."""
@@ -61,45 +62,77 @@ class Promise:
         return cls(metric, basis, promised.score, gap, gap - below, gap + above, 1 - 2 * risk, dropped, holds)
 
 
-def for_classes(
-    usual: OutOfFold,
-    target: Target,
-    renaming: Renaming,
-    present: np.ndarray,
-    name: str,
-    promised: Estimate | None,
-) -> Estimate | None:
-    """The score to expect on texts of the ``present`` classes only, under their new names.
+@dataclass(frozen=True)
+class PromiseCheck:
+    """Sets the scores of new labelled rows against those of out-of-fold rows that are like them."""
 
-    The verdict's ``promised`` score is moved by as much as that moves the out-of-fold score.
-    """
-    metric = target.metrics[name]
-    whole = metric.of_counts(Counts.of(usual.y, usual.answers, len(target.classes)))
-    y, answers = renaming.encoded(usual.y), renaming.encoded(usual.answers)
-    kept = ~renaming.target.flags(y)[:, ~present].any(axis=1)
-    if promised and (whole is None or (kept.all() and len(present) == len(target.classes))):
-        return promised
-    if whole is None or not kept.any():
-        return None
-    own = Evidence.of_rows(
-        metric, y[kept], [renaming.target.flags(answers[kept])], usual.unit[kept]
-    ).estimate()
-    if promised is None:
-        return own
-    score = float(metric.scale.improved(own.score, by=metric.scale.sign * (promised.score - whole)))
-    below = max(own.score - own.ci_low, promised.score - promised.ci_low)
-    above = max(own.ci_high - own.score, promised.ci_high - promised.score)
-    return Estimate(score, score - below, score + above)
+    model: Model
+    renaming: Renaming
+    now: Mapping[str, Estimate]
+    """The new rows' scores, by metric."""
+    units: int
+    """How many of those rows are independent."""
 
+    def by_classes(self, present: np.ndarray, lacks_classes: bool) -> Promise | None:
+        """For a random sample, in which the ``present`` classes occur."""
+        if not (record := self.model.record) or not record.promise:
+            return None
+        promised, usual = Estimate(*record.promise), record.out_of_fold
+        if usual is None:  # A model of format 2 knows only its score on all classes.
+            comparable = not lacks_classes and len(present) == len(self.model.target.classes)
+            return self._against(record.metric, "verdict", promised) if comparable else None
+        expected = self._expected(usual, present, record.metric, promised)
+        own = self._against(record.metric, "verdict" if expected is promised else "classes", expected)
+        scale = self.model.target.metrics[record.metric].scale
+        if not own or own.dropped or scale.sign * own.difference > -LEAST_DROP * scale.span:
+            return own
+        # Rare classes make a macro score unsure. Accuracy can then confirm the fall that it shows.
+        accuracy = self._against("accuracy", "classes", self._expected(usual, present, "accuracy", None))
+        return accuracy if accuracy and accuracy.dropped else own
 
-def for_confidence(usual: OutOfFold, renaming: Renaming, confidence: np.ndarray) -> Estimate:
-    """The accuracy to expect at these confidences: that of each one's nearest out-of-fold rows."""
-    order = np.argsort(usual.confidence, kind="stable")
-    right = are_right(renaming.encoded(usual.y), renaming.encoded(usual.answers))[order]
-    nearest = usual.confidence[order].searchsorted(confidence)[:, None] + _NEIGHBOURS
-    weights = np.bincount(nearest.clip(0, len(order) - 1).ravel(), minlength=len(order)) / nearest.size
-    independent = effective_rows(right, usual.unit[order]) / len(right)
-    return share_estimate(min(float(weights @ right), 1.0), independent / float(weights @ weights))
+    def by_confidence(self, confidence: np.ndarray) -> Promise | None:
+        """For picked rows: their accuracy against that of the out-of-fold rows nearest in confidence."""
+        if not (usual := self.model.record.out_of_fold if self.model.record else None):
+            return None
+        order = np.argsort(usual.confidence, kind="stable")
+        right = are_right(self.renaming.encoded(usual.y), self.renaming.encoded(usual.answers))[order]
+        nearest = usual.confidence[order].searchsorted(confidence)[:, None] + _NEIGHBOURS
+        weights = np.bincount(nearest.clip(0, len(order) - 1).ravel(), minlength=len(order)) / nearest.size
+        independent = effective_rows(right, usual.unit[order]) / len(right)
+        expected = share_estimate(min(float(weights @ right), 1.0), independent / float(weights @ weights))
+        return self._against("accuracy", "confidence", expected)
+
+    def _against(self, name: str, basis: Basis, expected: Estimate | None) -> Promise | None:
+        if expected is None or name not in self.now:
+            return None
+        scale = self.model.target.metrics[name].scale
+        return Promise.of(name, scale, basis, expected, self.now[name], self.units)
+
+    def _expected(
+        self, usual: OutOfFold, present: np.ndarray, name: str, promised: Estimate | None
+    ) -> Estimate | None:
+        """The score to expect on texts of the ``present`` classes only, under their new names.
+
+        The verdict's ``promised`` score is moved by as much as that moves the out-of-fold score.
+        """
+        target, renaming = self.model.target, self.renaming
+        metric = target.metrics[name]
+        whole = metric.of_counts(Counts.of(usual.y, usual.answers, len(target.classes)))
+        y, answers = renaming.encoded(usual.y), renaming.encoded(usual.answers)
+        kept = ~renaming.target.flags(y)[:, ~present].any(axis=1)
+        if promised and (whole is None or (kept.all() and len(present) == len(target.classes))):
+            return promised
+        if whole is None or not kept.any():
+            return None
+        own = Evidence.of_rows(
+            metric, y[kept], [renaming.target.flags(answers[kept])], usual.unit[kept]
+        ).estimate()
+        if promised is None:
+            return own
+        score = float(metric.scale.improved(own.score, by=metric.scale.sign * (promised.score - whole)))
+        below = max(own.score - own.ci_low, promised.score - promised.ci_low)
+        above = max(own.ci_high - own.score, promised.ci_high - promised.score)
+        return Estimate(score, score - below, score + above)
 
 
 @dataclass(frozen=True)
