@@ -21,7 +21,7 @@ from vectorduel.report.predictions import predictions
 FAMILIES, CLASSES = 150, ["billing", "login", "parcel"]
 OPTIONS = {}
 ALTERNATIVES = {frozenset(pair) for pair in combinations(["holdout", "held_out_file", "split"], 2)}
-REFUSED = {}
+REFUSED = {frozenset(["pairs", "columns"]): "--text once, or leave out --text-pair"}
 """``frozenset`` of two options -> a pattern that the refusal must match."""
 
 
@@ -244,7 +244,6 @@ def test_shuffled_labels_score_at_chance(names):
         assert estimate is None or estimate.score < verdict.guessing + 0.2
 
 
-@pytest.mark.skipif(not REFUSED, reason="No two options conflict.")
 @pytest.mark.parametrize("pair", REFUSED)
 def test_a_conflict_is_refused_by_name(pair):
     with pytest.raises(InputError, match=REFUSED[pair]):
