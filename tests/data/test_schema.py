@@ -183,6 +183,18 @@ def test_equal_numbers_and_defused_formulas_are_one_class_in_training():
     assert corpus.labels == ["1"] * 3 + ["=1+1"] * 3
 
 
+def test_numbers_that_are_codes_may_be_kept_apart():
+    source = saved(table(label=["1.1", "1.10"]))
+    assert read_corpus(source, label="label:verbatim", test=source).labels == ["1.1", "1.10"] * 2
+
+
+def test_a_test_file_may_call_its_columns_otherwise_but_not_its_classes():
+    later = pd.DataFrame({"review": ["some more words", "and the rest"], "bereich": ["B", "a"]})
+    assert read_corpus(table(team=["a", "b"]), test=later).labels == ["a", "b", "b", "a"]
+    with pytest.raises(InputError, match="none is a class"):
+        read_corpus(table(label=["a", "b"]), test=table(label=[0, 1]))
+
+
 def test_evaluation_reads_labels_as_training_did():
     sets = [own for own in SETS if len(own) == 1]
     numbers = [CLASSES.index(label) + 1 for (label,) in sets]
@@ -425,7 +437,7 @@ def test_words_among_numbers_are_missing_numbers(share):
 
 
 def test_integer_codes_are_used_and_the_user_may_say_that_they_are_codes():
-    codes = [10_000 + 37 * (n % 60) for n in range(360)]
+    codes = [10_000 + 37 * (n % 60) for n in range(720)]
     labels = ["odd" if code % 2 else "even" for code in codes]
     assert by_feature(codes, labels, "f:category")[1] > 0.95
     _, score, said = by_feature(codes, labels)
@@ -466,6 +478,24 @@ def test_a_feature_of_dates_is_a_quantity():
     days = [datetime(2023, 1, 1) + timedelta(days=3 * n) for n in range(120)]
     model, score, _ = by_feature([f"{day:%d/%m/%Y}" for day in days], ["early"] * 60 + ["late"] * 60)
     assert score > 0.93 and answers(model, ["02/11/2023", datetime(2023, 2, 11)]) == ["late", "early"]
+
+
+@pytest.mark.parametrize(
+    ("values", "role"),
+    [
+        ([1, 2, 3, "unknown"], "number"),
+        ([0.5, 1.25, 7, "unknown", "pending"], "number"),
+        ([*np.arange(60) / 7, *(f"ask {name}" for name in "abcdefghij")], "number"),
+        ([1, 2, "3+"], "category"),
+        ([1, 2, "studio", "loft"], "category"),
+        ([*range(60), *(f"A{n}" for n in range(10))], "category"),
+        (["1.2.10", "1.3.11"], "category"),
+        (["m", "f"], "category"),
+    ],
+)
+def test_the_kind_of_a_feature(values, role):
+    corpus = read_corpus(saved(table(label=["a", "b"] * len(values), f=values * 2)), feature="f")
+    assert corpus.schema.features[0].role == role
 
 
 def test_a_feature_that_can_teach_nothing_is_named():

@@ -37,10 +37,7 @@ def infer_feature(
         return Field("number", name, ".")
     if kind is None:
         are_padded = any(re.fullmatch(r"0\d+", text.strip()) for text in numbers)
-        are_too_wordy = len(words) > max(_FEW_WORDS, len(numbers) / 20) or (
-            words and len(numbers) <= FEW_VALUES
-        )
-        if not numbers or are_padded or are_too_wordy:
+        if not numbers or are_padded or not _stand_for_missing(words, numbers):
             return _category(name, filled, len(numbers), notices)
     elif not numbers:
         raise InputError(f"The feature {name!r} holds no number. Use --feature {name}:category.")
@@ -66,6 +63,16 @@ def infer_feature(
         )
     is_code = may_be_codes and len(numbers) * 2 <= filled.total()
     return Field("code" if is_code else "number", name, mark, tuple(words))
+
+
+def _stand_for_missing(words: list[str], numbers: set[str]) -> bool:
+    """Whether these words are gaps among quantities, and not codes such as ``A3`` among codes."""
+    with_digits = sum(any(map(str.isdigit, word)) for word in words)
+    if len(numbers) <= FEW_VALUES and all(plain_value(text).isdigit() for text in numbers):
+        return not words or (len(words) == 1 < len(numbers) and not with_digits)
+    return with_digits <= max(_FEW_WORDS, len(numbers) / 20) and len(words) <= max(
+        _FEW_WORDS, len(numbers) / 4
+    )
 
 
 def _are_dates(values: list[str]) -> bool:

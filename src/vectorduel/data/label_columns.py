@@ -52,7 +52,8 @@ def _flags_or_votes(
     rows = Counter(row or () for row in slots.values)
     repeats = sum(count for row, count in rows.items() if len(set(row)) < len(row))
     are_marks = repeats * 10 > rows.total() and all(as_number(text, ".") for row in rows for text in row)
-    if are_marks or sum(is_flag(columns, j) for j in positions) * 2 >= len(positions) + (len(positions) > 2):
+    filled = [j for j in positions if any(columns.trimmed(j))]
+    if are_marks or sum(is_flag(columns, j) for j in filled) * 2 >= len(filled):
         return _flags(columns, positions)
     return slots
 

@@ -67,7 +67,7 @@ class ClassReader:
 def infer_classes(
     column: LabelColumn, several: bool | None, verbatim: bool, notices: list[str]
 ) -> LabelFormat:
-    """Add the joiner and the classes to a column's format. ``verbatim`` takes ``nan`` for a class."""
+    """Add the joiner and the classes to a column's format. ``verbatim`` merges and drops none."""
     values = Counter(value for value in column.values if value is not None)
     joiner = _find_joiner(values, several, notices)
     if several is None:
@@ -78,7 +78,7 @@ def infer_classes(
         counts.update(dict.fromkeys(filter(None, labels), count))
     spellings = defaultdict(list)
     for label in sorted(counts, key=lambda label: (label.startswith("'"), -counts[label])):
-        spellings[plain_value(label)].append(str(label))
+        spellings[label if verbatim else plain_value(label)].append(str(label))
 
     are_names = _are_names([plain for plain in spellings if not _is_no_label(plain, True)])
     missing = [plain for plain in spellings if _is_no_label(plain, are_names) and not verbatim]
@@ -89,7 +89,8 @@ def infer_classes(
         )
     if merged := [f"{other!r} as {same[0]!r}" for same in spellings.values() for other in same[1:]]:
         notices.append(
-            f"Labels that differ only in how they are written are one class: read {listed(merged)}."
+            f"Labels that differ only in how they are written are one class: read {listed(merged)}. "
+            f"To keep them apart, use --label {column.format.name}:verbatim."
         )
     classes = tuple(sorted(same[0] for same in spellings.values()))
     return replace(column.format, several=several, joiner=joiner, classes=classes)
@@ -120,7 +121,7 @@ def _find_joiner(values: Collection[Value], several: bool | None, notices: list[
         return None
     shown = {value.lower(): value for value in values if isinstance(value, str)}
     in_lists = {label.lower() for value in values if isinstance(value, tuple) for label in value}
-    suspects = []
+    suspects: list[tuple[bool, int, str, str]] = []
     for joiner, needed in JOINERS.items():
         joined = {value: parts for value in cells if len(parts := _parts(value, joiner)) > 1}
         if not joined:

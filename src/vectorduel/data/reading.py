@@ -1,7 +1,7 @@
 """The one reader of labelled texts: from a source to its table, its columns' uses, and a corpus."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from difflib import get_close_matches
@@ -13,11 +13,13 @@ from vectorduel.data.cells import is_missing
 from vectorduel.data.columns import Columns, Names, as_columns
 from vectorduel.data.corpus import Corpus, label_counts
 from vectorduel.data.datasets import DATASETS, locate
+from vectorduel.data.label_cells import LabelColumn
 from vectorduel.data.labels import ClassReader, check_classes
 from vectorduel.data.later_labels import label_name, labels_called, likely_labels
 from vectorduel.data.limits import check_size
 from vectorduel.data.lists import Labels
 from vectorduel.data.readers.objects import is_column, with_labels
+from vectorduel.data.readers.shapes import tool_labels
 from vectorduel.data.readers.sources import Source, open_table
 from vectorduel.data.readers.unpacking import unpacked_name
 from vectorduel.data.roles import NamedColumns, Roles, answered, infer_roles, text_columns, whole_rows
@@ -190,17 +192,25 @@ def _located(schema: Schema, table: Table, columns: Columns) -> Roles:
     last_text = max(positions[field] for field in schema.texts)
     columns = replace(columns, rows=list(whole_rows(iter(columns.rows), table, last_text)))
 
-    name = label_name(schema.labels, columns, positions.values())
+    labels = answered(
+        columns, _test_labels(schema, columns, positions.values(), table.notices), table.notices
+    )
+    return Roles(schema, columns, positions, labels, None, table.notices)
+
+
+def _test_labels(schema: Schema, columns: Columns, taken: Collection[int], notices: list[str]) -> LabelColumn:
+    """A test table must have labels, so the only column that holds the classes counts too."""
+    name = label_name(schema.labels, columns, taken)
+    if name is None and (exported := tool_labels(columns, None)):
+        return exported
     if name is None and columns.find("label") is not None:
         name = "label"
-    if name is None:
-        alike = likely_labels(schema.labels, columns, positions.values())
-        name = alike[0] if len(alike) == 1 else None
-        table.notices.append(f"Labels are from column {name!r}.")
+    if name is None and len(alike := likely_labels(schema.labels, columns, taken)) == 1:
+        name = alike[0]
+        notices.append(f"Labels are from column {name!r}.")
     if name is None:
         raise InputError(f"Give it the labels in column {schema.labels.name!r}. {columns.describe()}")
-    labels = answered(columns, labels_called(name, schema.labels, columns, table.notices), table.notices)
-    return Roles(schema, columns, positions, labels, None, table.notices)
+    return labels_called(name, schema.labels, columns, notices)
 
 
 def _position(field: Field, columns: Columns) -> int | None:
@@ -275,6 +285,12 @@ def _complete_rows(table: Roles, sets: list[Labels | None], keep_empty: bool) ->
 def _with_test(train: Corpus, test: Corpus, *sources: Source) -> Corpus:
     if not train.multi_label and set(test.labels) == {"-1"} and "-1" not in train.labels:
         raise InputError(f"Every row of {test.name} has the label -1, which means none. Leave out --test.")
+    found, trained = (list(label_counts(corpus.label_sets)) for corpus in (test, train))
+    if set(found).isdisjoint(trained):
+        raise InputError(
+            f"{test.name} has the labels {listed(list(map(repr, found)), 5)}, and none is a class of "
+            f"{train.name}: {listed(list(map(repr, trained)), 5)}. Write them alike."
+        )
     titles = [Path(source).name if isinstance(source, str | os.PathLike) else "" for source in sources]
     if titles[0] == titles[1]:
         titles = ["", ""]

@@ -106,8 +106,8 @@ def infer_roles(table: Table, columns: Columns, named: NamedColumns, in_memory: 
         replace(labels, values=values), named.multi_label, label_kind == "verbatim", notices
     )
     if in_memory and len(labels.positions) == 1:
-        kind = "int" if spelling.layout == "vector" else label_type(columns.values(labels.positions[0]))
-        spelling = replace(spelling, type=kind)
+        given = label_type(columns.values(labels.positions[0]))
+        spelling = replace(spelling, type="int" if spelling.layout == "vector" else given)
 
     titles = _titles(columns, texts) if len(texts) > 1 else [columns.name(texts[0])]
     inputs = {Field("text", title): j for title, j in zip(titles, texts, strict=True)}

@@ -1,6 +1,7 @@
 """What a recipe fits: the way from a row's cells to its class scores."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,7 @@ class Scorer(ABC):
         """Margins or log-probabilities: a row for each row, and a column for each class."""
         return self.read(cells)[0]
 
-    def methods(self) -> list[Representation]:
+    def methods(self) -> Sequence[Representation]:
         """The fitted methods whose words and concepts can be shown."""
         return []
 
@@ -67,7 +68,7 @@ class FeatureScorer(Scorer):
             blank[batch] = sum(abs(part) @ np.ones(part.shape[1], np.float32) for part in features.parts) == 0
         return scores, blank
 
-    def methods(self) -> list[Representation]:
+    def methods(self) -> Sequence[Representation]:
         return self.representation.methods()
 
     def weights_between(self, first: int, second: int | None) -> np.ndarray | None:
