@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_run_logger
+from prefect.states import Completed, State
 from rich.console import Console
 
 from vectorduel.api.comparing import first_fits, model_of, refit, run_plan
 from vectorduel.api.registering import registered
 from vectorduel.api.result import Result
 from vectorduel.engine.running import Runner
-from vectorduel.flows.artifacts import show_in_prefect
+from vectorduel.flows.artifacts import show_ranking, show_verdict
+from vectorduel.flows.deployed import deployed, name_the_run, with_fields
 from vectorduel.flows.display import say, status
 from vectorduel.flows.launch import run_flow
 from vectorduel.flows.plan import Job, NothingRan, count_steps, make_job
@@ -22,6 +24,7 @@ from vectorduel.flows.progress import reporting_progress
 from vectorduel.flows.runner import runner_on
 from vectorduel.model.model import Model
 from vectorduel.report.folder import write_summary
+from vectorduel.report.summary import summarise
 from vectorduel.report.terminal import print_results, print_summary
 from vectorduel.selection.config import Config
 from vectorduel.selection.search.plan import Plan
@@ -29,17 +32,18 @@ from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.selection.verdict.verdict import Verdict
 from vectorduel.tracking.runs import tracked_comparison
 from vectorduel.utils.errors import InputError, NoModel
-from vectorduel.utils.output import locked, replacing
+from vectorduel.utils.output import SUMMARY, locked, replacing
 
 
 @flow(name="compare", persist_result=False)
+@deployed
 def compare_flow(
     data: list[str],
     config: Config | None = None,
     out: str = "results",
     register_as: str | None = None,
     dask: str | None = None,
-) -> None:
+) -> State:
     """Cross-validate text representations and classifiers, and save the one to use.
 
     Args:
@@ -49,14 +53,15 @@ def compare_flow(
         register_as: A name in MLflow's registry for the recommended model.
         dask: A Dask scheduler's address, or "local".
     """
-    _carry_out(make_job(data, config or Config(), Path(out), register_as, dask))
+    return _carry_out(make_job(data, config or Config(), Path(out), register_as, dask))
 
 
 @flow(name="retrain", persist_result=False)
+@deployed
 def retrain_flow(
     data: str, name: str, config: Config | None = None, out: str = "results", dask: str | None = None
-) -> None:
-    """Compare on today's data and register the recommended model. It is promoted if it wins.
+) -> State:
+    """Compare on today's data and register the model. The run ends as Promoted, Refused or Unchanged.
 
     Args:
         data: The file or folder of labelled texts.
@@ -65,7 +70,8 @@ def retrain_flow(
         out: The folder for the results.
         dask: A Dask scheduler's address, or "local".
     """
-    _carry_out(make_job([data], config or Config(), Path(out), name, dask))
+    name_the_run(f"{name} on {Path(data).name}")
+    return _carry_out(make_job([data], config or Config(), Path(out), name, dask))
 
 
 def run_job(job: Job) -> None:
@@ -73,8 +79,8 @@ def run_job(job: Job) -> None:
 
     @flow(name=compare_flow.name, persist_result=False)
     @wraps(compare_flow.fn)  # So that Prefect records the same parameters.
-    def prepared(*arguments: Any, **parameters: Any) -> None:
-        _carry_out(job)
+    def prepared(*arguments: Any, **parameters: Any) -> State:
+        return _carry_out(job)
 
     run_flow(
         prepared,
@@ -86,38 +92,58 @@ def run_job(job: Job) -> None:
     )
 
 
-def _carry_out(job: Job) -> None:
+def _carry_out(job: Job) -> State:
     job.prepare()
-    comparisons, without_model = {}, []
+    verdicts: dict[Path, Verdict] = {}
     with runner_on(job.dask) as runner:
-        for out, plan in job.plans.items():
+        for out in job.plans:
             try:
-                verdict = _compare(plan, runner, out, job.register, job.deadline(out))
-                comparisons[out.name] = verdict.comparison
-                if verdict.recommended is None:
-                    without_model.append(plan.problem.corpus.name)
+                verdict, written = _compare(job, out, runner)
+                verdicts[written] = verdict
             except NothingRan as error:
                 if len(job.plans) == 1:
                     raise
                 say(str(error), "red")
+    comparisons = [verdict.comparison for verdict in verdicts.values()]
     if len(comparisons) > 1:
         with (
             status("Ranking across the data sets"),
-            replacing(job.out, overwrite=job.config.overwrite) as new,
+            replacing(job.out, SUMMARY, job.config.overwrite) as new,
         ):
-            write_summary(new, list(comparisons.values()), list(comparisons))
-        print_summary(Console(), list(comparisons.values()))
+            write_summary(new, comparisons, ["/".join(out.parts[len(job.out.parts) :]) for out in verdicts])
+        show_ranking(comparisons, job.out)
+        print_summary(Console(), comparisons)
         say(f"\nSummary  {job.out / 'summary.html'}")
+        if (job.out / "model").exists():
+            say(
+                f"Note: {job.out / 'model'} is from an earlier run. The new models are in sub-folders.",
+                "yellow",
+            )
     if missing := len(job.plans) - len(comparisons):
         raise InputError(f"No candidate ran on {missing} of the {len(job.plans)} data sets.")
-    if without_model:
+    if without_model := [one.comparison.corpus.name for one in verdicts.values() if not one.recommended]:
         raise NoModel(
             f"No candidate meets the limits on {', '.join(without_model)}, so no model was saved"
             f"{' or registered' if job.register else ''}. Any earlier model stays. Raise the limits."
         )
+    if len(comparisons) > 1:
+        return Completed(message=summarise(comparisons).sentences[0])
+    return _ending(*verdicts.values())
 
 
-def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: float | None) -> Verdict:
+def _ending(verdict: Verdict) -> State:
+    """The state of a run on one data set. If it registered a model, its name gives the decision."""
+    promotion = verdict.promotion
+    if promotion is None:
+        return Completed(message=with_fields(verdict.sentences[0]))
+    name_the_run(f"{promotion.title}, on {verdict.comparison.corpus.name}")
+    return Completed(name=promotion.outcome.title(), message=with_fields(promotion.sentence))
+
+
+def _compare(job: Job, out: Path, runner: Runner) -> tuple[Verdict, Path]:
+    """Run the plan of ``out``. Returns its verdict, and the folder that was written."""
+    plan, name, deadline = job.plans[out], job.register, job.deadline(out)
+    position = list(job.plans).index(out) + 1 if len(job.plans) > 1 else None
     with ExitStack() as stack:
         with status("Opening MLflow"):
             run = stack.enter_context(tracked_comparison(plan.problem.corpus.name, plan.config.shareable()))
@@ -136,7 +162,7 @@ def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: 
                 out = result.save(out, overwrite=plan.config.overwrite)
             with status("Logging to MLflow"):
                 run.log(verdict, _models_to_log(plan, runner, result), out)
-        show_in_prefect(verdict, run, out)
+        show_verdict(verdict, run, out, position)
         print_results(Console(), verdict)
         say(f"\nReport   {out / 'report.html'}")
         if (promotion := verdict.promotion) and not promotion.is_champion:
@@ -144,9 +170,7 @@ def _compare(plan: Plan, runner: Runner, out: Path, name: str | None, deadline: 
         elif result.model:
             say(f"Model    {out / 'model'}")
         say(f"MLflow   {run.directions}")
-        if promotion:
-            get_run_logger().info("%s", promotion.sentence)
-    return verdict
+    return verdict, out
 
 
 def _announce(plan: Plan) -> None:

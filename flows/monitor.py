@@ -4,22 +4,22 @@ from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_client, get_run_logger
-from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.filters import FlowFilter, FlowFilterName
 from prefect.client.schemas.responses import DeploymentResponse
-from prefect.states import Completed, State
+from prefect.states import Completed, Failed, State
 
 from vectorduel.api.evaluating import evaluate_into
 from vectorduel.api.options import EvaluateOptions
+from vectorduel.flows.artifacts import show_findings
+from vectorduel.flows.deployed import deployed, name_the_run, with_fields
 from vectorduel.flows.form import parameters
-from vectorduel.flows.server import is_private
-from vectorduel.report.evaluation import as_markdown
-from vectorduel.tracking.backend import texts_are_wanted
+from vectorduel.tracking.evaluations import ALARMS
 from vectorduel.tracking.registry import CHAMPION, check_model_name
 from vectorduel.utils.errors import InputError
 
 
 @flow(name="monitor", persist_result=False)
+@deployed
 @parameters(EvaluateOptions)
 def monitor_flow(
     name: str,
@@ -30,7 +30,7 @@ def monitor_flow(
     overwrite: bool = False,
     **options: Any,
 ) -> State:
-    """Evaluate a champion on a fresh file. The run ends as Completed, Dropped, Drifted or Unknown.
+    """Evaluate a champion on a fresh file. The run is Completed or Unknown, or fails as Dropped or Drifted.
 
     Args:
         name: The model's name in MLflow's registry.
@@ -40,25 +40,31 @@ def monitor_flow(
         out: The folder for the report.
         overwrite: Replace files there that vectorduel did not write, or that were edited.
     """
+    name_the_run(f"{name} on {Path(data).name}")
     check_model_name(name)
     logger, source = get_run_logger(), f"models:/{name}@{CHAMPION}"
     found, log = evaluate_into(Path(out), source, data, overwrite, **options)
-    create_markdown_artifact(as_markdown(found, quote=is_private() or texts_are_wanted()), key="monitor")
     tell = logger.info if found.status == "good" else logger.warning
     for sentence in (*found.sentences, *found.notices):
-        tell("%s", sentence)
-    logger.info("MLflow: %s", log())
+        tell("%s", with_fields(sentence))
+    title = f"{found.status.title()}: {name} version {found.model.rpartition('/')[2]}, on {found.data}"
+    name_the_run(title)
+    tracked = log()
+    show_findings(found, title, tracked, Path(out))
+    # The state's message goes into notifications, so it has none of the sentences that quote texts.
+    message = [*found.sentences[: 2 if found.metrics else 1], found.sentences[-1]]
     if retrain:
         deployment = _retraining(name, retrain_on is not None)  # A fault here should show before a drop does.
         if found.dropped:
             given = {"name": name} | ({} if retrain_on is None else {"data": retrain_on})
-            with get_client(
-                sync_client=True
-            ) as client:  # It does not wait: a worker runs one flow at a time.
-                run = client.create_flow_run_from_deployment(deployment.id, parameters=given)
-            logger.warning("Started the retraining %s.", run.name)
-    ending = "Completed" if found.status == "good" else found.status.title()
-    return Completed(name=ending, message=" ".join(found.sentences))
+            with get_client(sync_client=True) as client:  # No waiting: a worker runs one flow at a time.
+                client.create_flow_run_from_deployment(deployment.id, parameters=given)
+            message.append("A retraining has been started.")
+    ending = Failed if found.status in ALARMS else Completed
+    return ending(
+        name="Completed" if found.status == "good" else found.status.title(),
+        message=f"{with_fields(' '.join(message))} Report: {tracked.report_url}",
+    )
 
 
 def _retraining(name: str, has_data: bool) -> DeploymentResponse:

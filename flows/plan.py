@@ -19,7 +19,7 @@ from vectorduel.selection.search.plan import Plan, make_plan
 from vectorduel.selection.search.trials import Failure
 from vectorduel.task.audit import audit
 from vectorduel.utils.errors import InputError, require_extra
-from vectorduel.utils.output import RESULTS, claim
+from vectorduel.utils.output import RESULTS, SUMMARY, claim
 
 REGISTER_HOLDOUT = 0.2
 _SECONDS_TO_WRITE, _SECONDS_A_ROW = 4, 5e-5  # For the verdict, the report and MLflow.
@@ -52,8 +52,9 @@ class Job:
         if not any(plan.recipes for plan in self.plans.values()):
             first = next(iter(self.plans.values()))
             raise NothingRan.on(first, first.skipped)
-        for out in (self.out, *self.plans):
-            claim(out, RESULTS, [*self.data, self.config.test], self.config.overwrite)
+        for out in dict.fromkeys([self.out, *self.plans]):
+            contents = RESULTS if out in self.plans else SUMMARY
+            claim(out, contents, [*self.data, self.config.test], self.config.overwrite)
 
 
 class NothingRan(InputError):
@@ -90,7 +91,7 @@ def make_job(
             config = config.model_copy(update={"holdout": REGISTER_HOLDOUT})
 
     plans = {}
-    taken = set(RESULTS.names) | {"no-model"}
+    taken = {*RESULTS.names, *SUMMARY.names, "no-model"}
     for source in data:
         with status(f"Reading {source}"):
             corpus = config.read(source)

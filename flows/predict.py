@@ -6,10 +6,12 @@ from prefect import flow, get_run_logger
 
 from vectorduel.api.options import PredictOptions
 from vectorduel.api.predicting import predict_file
+from vectorduel.flows.deployed import deployed
 from vectorduel.flows.form import parameters
 
 
 @flow(name="predict", persist_result=False)
+@deployed
 @parameters(PredictOptions)
 def predict_flow(
     model: str, data: str, out: str = "predictions.csv", overwrite: bool = False, **options: Any

@@ -1,5 +1,6 @@
 # vectorduel's Prefect deployments. `vectorduel deploy` registers them and starts a worker.
-# Edit the parameters and the schedule here, then run it again. Paths start from this folder.
+# What you change here applies at its next start. What you change in Prefect's page stays.
+# Paths start from this folder.
 name: vectorduel
 pull: []  # The flows come with the installed package.
 

@@ -5,6 +5,7 @@ that ends, and not before: after Ctrl-C or SIGTERM, the run still has to report 
 """
 
 import gc
+import json
 import multiprocessing
 import os
 import signal
@@ -12,11 +13,14 @@ import socket
 import sqlite3
 import threading
 import traceback
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from vectorduel.utils.credentials import SECRET_ADVICE, holds_a_secret
 
 if TYPE_CHECKING:
-    from starlette.types import ASGIApp, Receive, Scope, Send
+    from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _MEMORY = "file::memory:?cache=shared"
 
@@ -72,7 +76,8 @@ def _run(listener: socket.socket, lasting: bool) -> None:
     database = None if lasting else _database_in_memory()
     gc.freeze()
     gc.enable()
-    uvicorn.Server(uvicorn.Config(_for_own_origin(app), log_level="warning")).run([listener])
+    guarded = _for_own_origin(_without_typed_secrets(app))
+    uvicorn.Server(uvicorn.Config(guarded, log_level="warning")).run([listener])
     if database:
         database.close()
 
@@ -89,6 +94,36 @@ def _for_own_origin(app: "ASGIApp") -> "ASGIApp":
         else:
             await send({"type": "http.response.start", "status": 403})
             await send({"type": "http.response.body", "body": b"Requests from other sites are refused."})
+
+    return guarded
+
+
+def _without_typed_secrets(app: "ASGIApp") -> "ASGIApp":
+    """Refuse a deployment, schedule or run whose parameters hold a secret, before anything stores it."""
+    from starlette.requests import Request
+    from starlette.responses import JSONResponse
+
+    async def guarded(scope: "Scope", receive: "Receive", send: "Send") -> None:
+        takes_parameters = scope.get("path", "").startswith(("/api/deployments", "/api/flow_runs"))
+        if not takes_parameters or scope.get("method") not in ("POST", "PATCH"):
+            return await app(scope, receive, send)
+        body = await Request(scope, receive).body()
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def again() -> "Message":
+            return unread.pop() if unread else await receive()
+
+        objects: list[dict[str, Any]] = []
+
+        def note(found: dict[str, Any]) -> dict[str, Any]:
+            objects.append(found)
+            return found
+
+        with suppress(ValueError):  # Prefect answers a body that is not JSON.
+            json.loads(body, object_hook=note)
+        is_refused = any(holds_a_secret(found.get("parameters")) for found in objects)
+        answer = JSONResponse({"detail": SECRET_ADVICE}, 422) if is_refused else app
+        return await answer(scope, again, send)
 
     return guarded
 

@@ -1,5 +1,6 @@
 """The Prefect server that a command uses. Importing this module does not import Prefect."""
 
+import hashlib
 import multiprocessing
 import os
 import secrets
@@ -11,6 +12,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from vectorduel.flows.display import loading
 from vectorduel.flows.serve import serve
@@ -38,6 +41,22 @@ def prefect_server(port: int = 0, *, lasting: bool = False) -> Iterator[str]:
         given = _configured_url()
         with nullcontext(given) if given else _own_server(port, lasting) as url:
             yield url
+
+
+@contextmanager
+def only_deploy() -> Iterator[None]:
+    """Refuse a second ``vectorduel deploy`` of this folder, which would take the first's runs for dead."""
+    lock = FileLock(home() / f"deploy-{hashlib.sha256(os.fsencode(Path.cwd())).hexdigest()[:8]}.lock")
+    try:
+        lock.acquire(timeout=2)
+    except Timeout:
+        raise Unavailable(
+            "vectorduel deploy is running in this folder already. Stop that one first."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def is_private() -> bool:

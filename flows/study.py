@@ -6,6 +6,7 @@ from typing import Literal
 
 from prefect import flow
 
+from vectorduel.flows.deployed import deployed
 from vectorduel.flows.display import say, step_progress
 from vectorduel.flows.runner import runner_on
 from vectorduel.studies.lab import Lab
@@ -15,6 +16,7 @@ from vectorduel.tracking.runs import tracked_comparison
 
 
 @flow(name="study", persist_result=False)
+@deployed
 def study_flow(
     study: Literal["vlac", "sparse-victory"] = "vlac",
     folder: str | None = None,

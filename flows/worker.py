@@ -1,11 +1,13 @@
 """The worker that runs a project's deployments, and cancels what it runs when it is told to stop."""
 
 import asyncio
+import os
 import signal
+import socket
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import httpx
 from prefect import get_client
@@ -15,21 +17,32 @@ from prefect.states import Cancelled, Cancelling, State
 from prefect.workers.process import ProcessWorker, ProcessWorkerResult
 
 from vectorduel.flows.display import say
+from vectorduel.flows.recovery import mark_orphans, skip_missed_runs
 from vectorduel.utils.errors import Unavailable
 
+WORKER_PID = "VECTORDUEL_WORKER_PID"
+"""The variable that tells a flow which process to end with."""
+
+_NAME = f"vectorduel on {socket.gethostname()}"  # The same after a restart, which then knows its own runs.
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _WHY = "vectorduel deploy was stopped."
 
 
 class _Worker(ProcessWorker):
-    """Prefect's process worker, which also knows what it runs."""
+    """Prefect's process worker, which also knows what it runs, and skips a backlog of scheduled runs."""
 
     __dispatch_key__ = "vectorduel"  # type: ignore[assignment]  # Else it replaces its parent in a registry.
 
     def __init__(self, pool: str) -> None:
         # One run at a time, since each uses every core.
-        super().__init__(pool, name=f"vectorduel {uuid4().hex[:8]}", limit=1)
+        super().__init__(pool, name=_NAME, limit=1)
+        self.pool = pool
         self.running: set[UUID] = set()
+
+    async def get_and_submit_flow_runs(self) -> list[FlowRun]:
+        with suppress(ObjectNotFound):  # One was deleted meanwhile.
+            await asyncio.to_thread(skip_missed_runs, self.pool)
+        return await super().get_and_submit_flow_runs()
 
     async def run(self, flow_run: FlowRun, *arguments: Any, **keywords: Any) -> ProcessWorkerResult:
         self.running.add(flow_run.id)
@@ -41,6 +54,9 @@ class _Worker(ProcessWorker):
 
 def work(pool: str) -> None:
     """Run what is triggered or scheduled. SIGTERM makes it return, and Ctrl-C raise ``KeyboardInterrupt``."""
+    if mark_orphans(pool, _NAME):
+        _close_mlflow_runs()
+    os.environ[WORKER_PID] = str(os.getpid())
     if asyncio.run(_work_until_stopped(pool)) == signal.SIGINT:
         raise KeyboardInterrupt
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from prefect import get_client
 
 from vectorduel import load_model
+from vectorduel.flows.server import prefect_server
 from vectorduel.selection.recipes.tuning import Training
 from vectorduel.utils.errors import InputError
 
@@ -80,6 +82,7 @@ def test_texts_without_words_fail_only_some_candidates_and_any_class_name_gets_t
 def test_several_data_sets_are_ranked_together_and_one_that_fails_loses_no_other(
     vectorduel, tickets, comparisons
 ):
+    vectorduel(write("single.csv", tickets.texts, tickets.labels), *TFIDF)
     Path("old").mkdir()
     data = [
         write("a.csv", tickets.texts[:60], tickets.labels[:60]),
@@ -90,7 +93,11 @@ def test_several_data_sets_are_ranked_together_and_one_that_fails_loses_no_other
         vectorduel(*data, *TFIDF, "--candidates=tfidf,bow", "--log-models=none")
     assert json.loads(Path("results/summary.json").read_text())["data"] == ["a", "A-2"]
     assert {path.parent.name for path in Path("results").glob("*/verdict.json")} == {"a", "A-2"}
-    assert [run.status for run in comparisons()] == ["FINISHED", "FAILED", "FINISHED"]
+    assert [run.status for run in comparisons()] == ["FINISHED", "FINISHED", "FAILED", "FINISHED"]
+    assert load_model("results").score(tickets.texts, tickets.labels) > 0.9  # The single run's is not lost.
+    with prefect_server(), get_client(sync_client=True) as client:
+        shown = {artifact.key: artifact.data for artifact in client.read_artifacts()}
+    assert {"leaderboard-1-a", "leaderboard-3-a-2"} < set(shown) and "| mean rank |" in shown["ranking"]
 
 
 def test_a_test_file_is_scored_and_a_worse_model_is_registered_but_not_promoted(vectorduel, tickets):

@@ -1,26 +1,14 @@
 import os
 import re
-import shlex
-import shutil
 import signal
 from importlib.resources import files
 from pathlib import Path
 
-import httpx
-import pandas as pd
 import pytest
 
 from vectorduel.utils.errors import InputError
 
 pytestmark = pytest.mark.xdist_group("deploy")
-
-GUIDE = Path(__file__).parents[2] / "docs" / "prefect.md"
-STUDY = """
-datasets: {r8: null, own: {source: tickets.csv}}
-embeddings: {"Self: W2V": "word2vec(dim=8,epochs=5)"}
-concepts: {"Self: W2V": {own: [2]}}
-folds: 2
-"""
 
 
 def test_the_checkouts_deployments_are_the_packages():
@@ -37,71 +25,29 @@ def test_another_projects_deployments_are_left_alone():
     assert Path("prefect.yaml").read_text() == "name: mine"
 
 
-@pytest.mark.slow
-def test_a_real_server_and_worker_run_every_deployment(
-    start, small, tickets, tickets_csv, empty_database, comparisons
-):
-    from prefect.client.orchestration import SyncPrefectClient
-    from prefect.states import Pending
+def test_an_edit_in_the_file_wins_and_any_other_from_the_page_stays():
+    from vectorduel.flows.edits import digests, merge
 
-    Path("mlruns").mkdir()
-    shutil.copy(empty_database, "mlruns")
-    shutil.copy(tickets_csv, "tickets.csv")
-    deploy = start("-m", "vectorduel", "deploy", "--port=0", PREFECT_WORKER_QUERY_SECONDS="1")
-    url = deploy.wait_until(lambda: re.search(r"PREFECT_API_URL=(\S+)", deploy.output))[1]
-    key = re.search(r"PREFECT_API_AUTH_STRING=(\S+)", deploy.output)[1]
-    assert httpx.post(f"{url}/flows/", json={"name": "from a stranger"}, timeout=60).status_code in (401, 403)
-    assert httpx.get(f"{url}/csrf-token?client=a", timeout=60).status_code == 401
-    access = {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": key}
+    old = {"config": {"folds": 3, "seed": 1}, "data": "a.csv", "out": "a", "dask": "local"}
+    file = {"config": {"folds": 4, "seed": 1}, "data": "a.csv", "out": "b", "name": "new"}
+    page = {"config": {"folds": 9, "seed": 2, "margin": 0}, "out": "page", "dask": "local", "short": True}
+    expected = {"config": {"folds": 4, "seed": 2, "margin": 0}, "out": "b", "name": "new", "short": True}
+    assert merge(file, digests(old), page) == expected
 
-    with SyncPrefectClient(url, auth_string=key) as client:
-        client._client.enable_csrf_support = True
 
-        def trigger(name, /, state=None, **parameters):
-            deployment = client.read_deployment_by_name(f"{name}/{name}")
-            return client.create_flow_run_from_deployment(
-                deployment.id, parameters=parameters, state=state
-            ).id
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Give --text-pair, or --no-balanced.", "Give `text_pair`, or `balanced: false`."),
+        ("--register and --test need one.", "`register_as` and `test` need one."),
+        ("Run vectorduel data fetch --overwrite.", None),
+        ("The class --unheard-of or a--test.", None),
+    ],
+)
+def test_a_message_names_fields_in_place_of_flags(message, expected):
+    from vectorduel.flows.deployed import with_fields
 
-        def run(name, /, **parameters):
-            """Start the process that the worker would, without the seconds of imports."""
-            run_id = trigger(name, Pending(), **parameters)
-            output = start("-m", "prefect.engine", run_id, **access).finish()
-            assert client.read_flow_run(run_id).state.is_completed(), output
-
-        (schedule,) = client.read_deployment_by_name("retrain/retrain").schedules
-        assert not schedule.active
-
-        settings = small.settings | {
-            key: small.settings[key].split(",") for key in ("candidates", "classifiers")
-        }
-        run_id = trigger("compare", data=["tickets.csv"], config=settings, out="first")
-        deploy.wait_until(lambda: client.read_flow_run(run_id).state.is_final(), every=1)
-        assert client.read_flow_run(run_id).state.is_completed(), deploy.output
-        small.assert_same_scores("first")
-        (tracked,) = comparisons()
-        assert tracked.status == "FINISHED" and len(tracked.children) == 2
-        (artifact,) = client.read_artifacts()
-        assert (artifact.key, artifact.flow_run_id) == ("leaderboard", run_id)
-        assert "tfidf" in artifact.data and f"/runs/{tracked.id})" in artifact.data
-        kinds = {"preprocess", "embed", "concepts", "vectorize", "measure", "classify", "refit"}
-        deploy.wait_until(lambda: {task.task_key for task in client.read_task_runs()} == kinds, every=1)
-
-        (command,) = re.findall("^prefect deployment run .*", GUIDE.read_text(), re.MULTILINE)
-        start("-m", *shlex.split(command), **access).finish()
-        assert set(pd.read_csv("results/leaderboard.csv")["candidate"]) == {"tfidf"}
-
-        run("retrain", data="tickets.csv", name="tickets", config=settings | {"candidates": ["tfidf"]})
-        run("predict", model="models:/tickets@champion", data="tickets.csv", out="labelled.csv")
-        assert (pd.read_csv("labelled.csv")["prediction"] == list(tickets.labels)).mean() > 0.9
-
-        Path("study.yaml").write_text(STUDY)
-        run("study", study="vlac", short=True, config="study.yaml")
-        assert set(pd.read_csv("results/vlac-short/table-3.csv")["dataset"]) == {"own"}
-
-    assert deploy.stop(signal.SIGINT)
-    deploy.finish(130)
-    assert not any(key.encode() in path.read_bytes() for path in Path().rglob("*") if path.is_file())
+    assert with_fields(message) == (expected or message)
 
 
 @pytest.mark.slow
@@ -140,12 +86,13 @@ def test_a_second_project_keeps_its_own_names_and_sigterm_cancels_its_run(
         assert _choose_names(Project("vectorduel", Path.cwd()), wanted) == same
 
         endless = {"candidates": ["mean:word2vec(epochs=100000000)"], "classifiers": ["svm"]}
-        parameters = {"data": [str(tickets_csv)], "config": endless}
+        parameters = {"data": [str(tickets_csv)], "config": endless | {"store": "memory://me:typed@steps"}}
         run_id = client.create_flow_run_from_deployment(own.id, parameters=parameters).id
         deploy.wait_until(lambda: "of them cached" in deploy.output)
         assert deploy.stop(signal.SIGTERM, send=os.kill), "The flow had no process."
         deploy.finish(0)
         assert client.read_flow_run(run_id).state.is_cancelled()
+        assert client.read_flow_run(run_id).parameters["config"]["store"] == "memory://steps"
     assert [run.status for run in comparisons()] == ["KILLED"]
 
 

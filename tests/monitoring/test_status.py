@@ -3,6 +3,7 @@
 import json
 import shlex
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -153,7 +154,9 @@ def test_too_few_labels_are_unknown_and_never_green(model, month, rows, labelled
 def test_fail_on_gives_the_exit_code(result, month, monkeypatch):
     from vectorduel.cli.evaluate import evaluate as command
 
-    monkeypatch.setattr("vectorduel.tracking.evaluations.log_evaluation", lambda *_: "nowhere")
+    monkeypatch.setattr(
+        "vectorduel.tracking.evaluations.log_evaluation", lambda *_: SimpleNamespace(directions="")
+    )
     app = typer.Typer()
     app.command()(command)
     result.save("results")

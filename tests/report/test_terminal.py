@@ -78,7 +78,7 @@ def test_the_summary_names_few_of_the_methods_that_it_left_out(made_up):
 def test_markdown_keeps_text_in_its_cell(made_up):
     text = leaderboard_markdown(decide(made_up(mark="a|b\n<img>[x](y)")))
     rows = [line for line in text.splitlines() if line.startswith("|")]
-    assert [len(re.findall(r"(?<!\\)\|", row)) for row in rows] == [11] * 5
+    assert [len(re.findall(r"(?<!\\)\|", row)) for row in rows] == [7] * 5
     assert sum("**recommended**" in row for row in rows) == 1
     assert text.index("**Use ") < text.index("low coverage") < text.index(rows[0])
-    assert not re.search(r"(?<!\\)[<\[]", text)
+    assert not re.search(r"(?<!\\)[<\[]", text.replace("<wbr>", ""))

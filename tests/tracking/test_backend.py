@@ -53,7 +53,7 @@ def test_mlflows_own_variables_choose_the_experiment(client, monkeypatch):
     monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "/Shared/routing")
     with tracked_comparison("tickets", {}) as run:
         assert client.get_experiment(run.experiment_id).name == "/Shared/routing"
-        assert client.get_run(run.run_id).info.run_name.startswith("tickets ")
+        assert client.get_run(run.run_id).info.run_name.endswith(" tickets")
 
 
 @pytest.mark.parametrize(

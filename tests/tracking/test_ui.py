@@ -1,5 +1,8 @@
+import json
 import shutil
 import socket
+import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,7 +39,7 @@ def test_the_first_page_lists_the_runs_of_the_experiment_that_ran_last(client):
 
 
 @pytest.mark.slow
-def test_the_ui_serves_a_moved_folder_takes_runs_as_a_server_and_stops_whole(
+def test_the_ui_serves_a_moved_folder_takes_runs_as_a_server_and_ends_whole_when_killed(
     client, compared, fit, tickets, serving, monkeypatch
 ):
     comparison = compared()
@@ -61,10 +64,16 @@ def test_the_ui_serves_a_moved_folder_takes_runs_as_a_server_and_stops_whole(
         assert remote.url.startswith(address)
         champion = load_model("models:/router@champion")
         assert champion.candidate == "tfidf"
+        logged = remote.backend.client.get_logged_model(remote.logged_model(model).model_id)
+        assert json.loads(logged.tags["mlflow.modelVersions"]) == [{"name": "router", "version": "1"}]
 
         family = psutil.Process(command.pid).children(recursive=True)
         listening = [c for process in family for c in process.net_connections() if c.status == "LISTEN"]
         assert [connection.laddr.ip for connection in listening] == ["127.0.0.1"]
-        command.terminate()
-        assert command.wait(60) == 0
-        assert not psutil.wait_procs(family, 10)[1]
+        command.kill()
+        deadline = time.monotonic() + 60
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                while process.status() != psutil.STATUS_ZOMBIE:
+                    assert time.monotonic() < deadline, f"{process.cmdline()} was left behind"
+                    time.sleep(0.1)

@@ -16,10 +16,10 @@ def deploy(
     The server asks for a password, which is shown at the start unless PREFECT_API_AUTH_STRING sets it.
     """
     from vectorduel.flows.display import say
-    from vectorduel.flows.server import made_key, prefect_server
+    from vectorduel.flows.server import made_key, only_deploy, prefect_server
     from vectorduel.utils.credentials import without_secrets
 
-    with prefect_server(port, lasting=True) as url:
+    with only_deploy(), prefect_server(port, lasting=True) as url:
         from vectorduel.flows.deploy import provide_definitions, register_deployments
         from vectorduel.flows.worker import work
 

@@ -47,7 +47,7 @@ def evaluate(
         print_findings(Console(), found)
     typer.echo(f"\nReport   {out / 'report.html'}", err=as_json)
     with errors.status("Logging to MLflow"):
-        directions = log()
+        directions = log().directions
     typer.echo(f"MLflow   {directions}", err=as_json)
     if found.status in failing:
         raise typer.Exit(3)

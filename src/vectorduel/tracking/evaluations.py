@@ -14,9 +14,12 @@ from vectorduel.model.model import Model
 from vectorduel.monitoring.evaluation import Findings
 from vectorduel.tracking.backend import Backend
 from vectorduel.tracking.registry import copies_of
-from vectorduel.tracking.runs import tracked_comparison
+from vectorduel.tracking.runs import TrackedRun, tracked_comparison
 from vectorduel.tracking.uris import MODEL_NAME
 from vectorduel.utils.escaping import for_markdown
+
+ALARMS = ("dropped", "drifted")
+"""The statuses whose runs show as failed, in MLflow and in Prefect."""
 
 _BY_ALIAS = re.compile(rf"models:/({MODEL_NAME})@([\w-]+)/?")
 _BY_NUMBER = re.compile(rf"models:/({MODEL_NAME})/(\d+)/?")
@@ -31,8 +34,8 @@ def pinned(source: str) -> str:
     return source
 
 
-def log_evaluation(found: Findings, model: Model, files: Iterable[Path]) -> str:
-    """Add a run, and tag the model's version with it if it has one. Returns where to see the run."""
+def log_evaluation(found: Findings, model: Model, files: Iterable[Path]) -> TrackedRun:
+    """Add a run that is named by its outcome, and tag the model's version with it if it has one."""
     backend = Backend.configured().open()
     with backend.explained():
         version = _version(backend, found.model, model)
@@ -52,14 +55,17 @@ def log_evaluation(found: Findings, model: Model, files: Iterable[Path]) -> str:
             synchronous=True,
         )
         for file in files if backend.takes_texts else ():  # They quote texts.
-            client.log_artifact(run.run_id, str(file))
+            run.log_file(file)
         if model_id:
             client.log_inputs(run.run_id, models=[LoggedModelInput(model_id)])
         if version:
             tags = {"evaluation": " ".join(found.sentences), "evaluation_status": found.status}
             for key, value in (tags | {"evaluation_run": run.run_id}).items():
                 client.set_model_version_tag(version.name, str(version.version), key, value[:5000])
-        return run.directions
+        title = " ".join(filter(None, [found.status, version and f"v{version.version}", found.data]))
+        client.update_run(run.run_id, name=title[:250])
+        client.set_terminated(run.run_id, "FAILED" if found.status in ALARMS else "FINISHED")
+        return run
 
 
 def _version(backend: Backend, source: str, model: Model) -> ModelVersion | None:

@@ -1,6 +1,7 @@
 """MLflow's model registry: adding versions, and moving the ``champion`` alias by contest or by hand."""
 
 import hashlib
+import json
 import re
 import shlex
 from collections.abc import Iterator
@@ -8,9 +9,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from filelock import FileLock
-from mlflow import MlflowClient
+from mlflow import MlflowClient, get_registry_uri
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
+from mlflow.utils.mlflow_tags import MLFLOW_MODEL_VERSIONS
+from mlflow.utils.uri import is_databricks_unity_catalog_uri
 
 from vectorduel.data.corpus import Corpus
 from vectorduel.model.model import Model
@@ -31,7 +34,7 @@ _PROMOTED, _KEPT = "Promoted when it was registered", "Not promoted over version
 
 
 def check_model_name(name: str) -> None:
-    """Refuse a name that cannot stand in ``models:/NAME@champion``. Call it before the work."""
+    """Refuse a name that the registry or ``models:/NAME@champion`` cannot hold. Call it before the work."""
     if (
         not re.fullmatch(MODEL_NAME, name)
         or not name.strip(". ")
@@ -39,6 +42,14 @@ def check_model_name(name: str) -> None:
         or len(name) > 256
     ):
         raise InputError(f"{name!r} cannot name a model. Use 1 to 256 characters, and none of / \\ : @ ? # %")
+    if name.startswith(".."):
+        raise InputError(f"{name!r} cannot name a model: MLflow refuses a name that starts with two dots.")
+    if is_databricks_unity_catalog_uri(get_registry_uri()) and not re.fullmatch(
+        r"([^.\s]+\.){2}[^.\s]+", name
+    ):
+        raise InputError(
+            f"{name!r} cannot name a model in Unity Catalog. Write CATALOG.SCHEMA.MODEL, with no spaces."
+        )
 
 
 def register(
@@ -165,6 +176,8 @@ def _add_version(name: str, run: TrackedRun, model: Model, decision: Decision, p
         description=for_markdown(f"{standing}: {decision.reason}."),
         model_id=logged.model_id,
     )
+    link = json.dumps([{"name": name, "version": version.version}])  # The logged model's page reads it.
+    run.backend.client.set_logged_model_tags(logged.model_id, {MLFLOW_MODEL_VERSIONS: link})
     return int(version.version)
 
 

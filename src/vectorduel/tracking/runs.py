@@ -1,5 +1,7 @@
 """A parent run for each comparison, and under it a child run for each candidate and classifier."""
 
+import base64
+import hashlib
 import re
 import tempfile
 import time
@@ -31,6 +33,12 @@ RESULT_FILES = ("report.html", "verdict.json", "leaderboard.csv", "scores.csv")
 """What is logged of a results folder. ``predictions.csv`` is not: it would copy the whole data set."""
 
 _NOT_OF_THE_MODEL = ("random_state", "warm_start", "verbose", "n_jobs")
+_SHOWN = 18
+"""About how many characters of a run's name MLflow's table shows."""
+_FOLLOW_LINKS = (
+    b"onclick = event => { const link = event.target.closest('a[href^=\"#\"]'); if (link) {"
+    b" event.preventDefault(); document.getElementById(link.hash.slice(1)).scrollIntoView(); } };"
+)
 
 
 @contextmanager
@@ -68,7 +76,7 @@ class TrackedRun:
         }
         if commit := get_git_commit(str(Path.cwd())):
             self._tags["mlflow.source.git.commit"] = commit
-        self.run_id = self._start(f"{name[:200]} {time.strftime('%Y-%m-%d %H:%M:%S')}", {})
+        self.run_id = self._start(f"{time.strftime('%m-%d %H:%M:%S')} {name[:200]}", {})
         self._record(self.run_id, settings=config)
         if not backend.database:
             with backend.needing_a_driver():  # An artifact store that cannot be used shows before the work.
@@ -77,6 +85,11 @@ class TrackedRun:
     @property
     def url(self) -> str:
         return self.backend.run_url(self.experiment_id, self.run_id)
+
+    @property
+    def report_url(self) -> str:
+        """The run's copy of the report, or its scores where the store gets no texts."""
+        return f"{self.url}/artifacts/report.html" if self.backend.takes_texts else self.url
 
     @property
     def directions(self) -> str:
@@ -92,7 +105,7 @@ class TrackedRun:
         for name in RESULT_FILES:
             is_allowed = self.backend.takes_texts or name not in RESULTS.quoting
             if is_allowed and (path := Path(folder, name)).is_file():
-                self._client.log_artifact(self.run_id, str(path))
+                self.log_file(path)
         self._client.log_dict(self.run_id, measures.class_keys(comparison), "class_keys.json")
         tags = {"mlflow.note.content": _as_plain_markdown(verdict.sentences)}
         numbers = []
@@ -118,8 +131,10 @@ class TrackedRun:
             "seed": comparison.config.get("seed"),
         }
 
+        names = _run_names([*comparison.ranked, *comparison.failures])
+
         def start(pairing: Pairing | Failure, tags: Mapping[str, str]) -> tuple[str, dict[str, Any]]:
-            child = self._start(_title(pairing), {"mlflow.parentRunId": self.run_id, **tags})
+            child = self._start(names[_title(pairing)], {"mlflow.parentRunId": self.run_id, **tags})
             self._children[pairing.candidate, pairing.classifier] = child
             self._client.log_inputs(child, [data])
             return child, {"candidate": pairing.candidate, "classifier": pairing.classifier, **shared}
@@ -138,6 +153,13 @@ class TrackedRun:
             ]
             self._record(child, settings=settings | _settings(entry), numbers=numbers)
             self._client.set_terminated(child)
+
+    def log_file(self, path: Path) -> None:
+        """Make a file the run's artifact."""
+        if path.suffix == ".html":
+            self._client.log_text(self.run_id, _for_a_frame(path.read_bytes()).decode(), path.name)
+        else:
+            self._client.log_artifact(self.run_id, str(path))
 
     def log_files(self, folder: Path) -> None:
         """Make all that is in ``folder``, such as a study's tables and figures, the run's artifacts."""
@@ -195,6 +217,28 @@ class TrackedRun:
 
 def _title(pairing: Pairing | Failure) -> str:
     return without_secrets(f"{pairing.candidate} / {pairing.classifier}")[:250]
+
+
+def _run_names(ranked: Sequence[Pairing | Failure]) -> dict[str, str]:
+    """Each pairing's name, by its title. Titles that MLflow would cut before they differ are shortened.
+
+    Such a name starts with the rank and the classifier, and has no folders and no names of settings.
+    """
+    titles = [_title(pairing) for pairing in ranked]
+    if len({title[:_SHOWN] for title in titles}) == len(titles):
+        return dict(zip(titles, titles, strict=True))
+    names = {}
+    for rank, title in enumerate(titles, start=1):
+        candidate, _, classifier = re.sub(r"\w+=|(?<=:)[^\s:+]*/(?=\S)", "", title).rpartition(" / ")
+        names[title] = f"{rank}. {classifier} {candidate}"
+    return names
+
+
+def _for_a_frame(page: bytes) -> bytes:
+    """MLflow shows a page in a sandbox that blocks its links to sections, so one script follows them."""
+    allowed = b"; script-src 'sha256-" + base64.b64encode(hashlib.sha256(_FOLLOW_LINKS).digest()) + b"'"
+    page = page.replace(b"default-src 'none'", b"default-src 'none'" + allowed, 1)
+    return page.replace(b"</head>", b"<script>" + _FOLLOW_LINKS + b"</script></head>", 1)
 
 
 def _model_name(model: Model) -> str:

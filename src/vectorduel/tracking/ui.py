@@ -15,6 +15,18 @@ from vectorduel.utils.errors import InputError, Unavailable
 from vectorduel.utils.files import make_state_folder
 
 _HOST = "127.0.0.1"
+_MLFLOW_UNTIL_INPUT_ENDS = """
+import os, runpy, threading, psutil
+
+def watch():
+    os.read(0, 1)
+    for process in [*psutil.Process().children(recursive=True), psutil.Process()]:
+        process.terminate()
+
+threading.Thread(target=watch, daemon=True).start()
+runpy.run_module("mlflow", run_name="__main__", alter_sys=True)
+"""
+"""``python -m mlflow``. Its input is a pipe from this process, which closes however this process ends."""
 
 
 @contextmanager
@@ -27,14 +39,15 @@ def ui_server(backend: Backend, port: int) -> Iterator[subprocess.Popen[bytes]]:
     _check_free(port)
     with backend.open().explained():
         mark_dead_runs(backend)
-    command = [sys.executable, "-m", "mlflow", "server", f"--host={_HOST}", f"--port={port}", "--workers=1"]
+    arguments = ["server", f"--host={_HOST}", f"--port={port}", "--workers=1"]
+    command = [sys.executable, "-P", "-c", _MLFLOW_UNTIL_INPUT_ENDS, *arguments]
     environment = {
         **os.environ,
         "MLFLOW_BACKEND_STORE_URI": backend.uri,  # Not an argument: it may hold a password.
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
     with tempfile.TemporaryFile() as log:
-        server = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        server = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log)
         try:
             while server.poll() is None and not _listens(port):
                 time.sleep(0.2)

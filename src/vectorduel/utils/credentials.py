@@ -8,6 +8,7 @@ import hashlib
 import os
 import re
 import secrets
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -18,6 +19,12 @@ USER = re.compile(r"(?<=://)(?:[^/\s]*|[^/\s:@]*:(?!\d+/|//)(?:(?!://)[^\s@])*)@
 """The user and password of a URL. A password may hold a slash, as AWS's keys do."""
 _HIDDEN = r"\?hidden-[0-9a-f]{6}\b"
 _QUERY = re.compile(rf"(://[^\s?#]*)(?!{_HIDDEN})(\?[^\s#\"']+)")
+_REFERENCE = re.compile(r"\$\{(VECTORDUEL_SECRET_\w+)\}")
+_HARMLESS = re.compile(r"\?(dl|download|raw)=(1|true)")
+SECRET_ADVICE = (
+    "Prefect stores parameters, so write a URL's password or query as ${VECTORDUEL_SECRET_NAME}, "
+    "and set that variable for the worker."
+)
 
 _full_urls: dict[str, str] = {}
 """The URLs that ``hide`` was given in this process, by what it returned."""
@@ -38,9 +45,32 @@ def _with_digest(url: re.Match[str]) -> str:
     return f"{url[1]}?hidden-{hashlib.sha256(url[2].encode(errors='replace')).hexdigest()[:6]}"
 
 
+def holds_a_secret(value: object) -> bool:
+    """Whether a text, or one in lists and mappings, has a URL whose password or query is spelt out."""
+    if isinstance(value, Mapping | list):
+        return any(map(holds_a_secret, value.values() if isinstance(value, Mapping) else value))
+    if not isinstance(value, str):
+        return False
+    parts = [url[2] for url in _QUERY.finditer(value)]
+    for user in USER.finditer(value):  # Over HTTP, a user without a password is a token.
+        if ":" in user[0] or value.endswith(("http://", "https://"), 0, user.start()):
+            parts.append(user[0])
+    return any(not _REFERENCE.search(part) and not _HARMLESS.fullmatch(part) for part in parts)
+
+
+def _from_environment(reference: re.Match[str]) -> str:
+    if reference[1] not in os.environ:
+        raise InputError(f"A URL names the variable {reference[1]}, which is not set.")
+    return os.environ[reference[1]]
+
+
 def hide(url: str) -> str:
-    """Return ``url`` without its secrets, which stay in this process's memory for ``reveal``."""
+    """Return ``url`` without its secrets, which stay in this process's memory for ``reveal``.
+
+    A secret that is written ``${VECTORDUEL_SECRET_NAME}`` comes from that environment variable.
+    """
     if (public := without_secrets(url)) != url:
+        url = _REFERENCE.sub(_from_environment, url)
         _full_urls[public] = url
         if scheme := re.search(r"\w+://", url):  # It may follow a prefix, as in a recipe's argument.
             _full_urls[public[scheme.start() :]] = url[scheme.start() :]

@@ -41,13 +41,14 @@ class Contents:
 
 RESULTS = Contents(
     names=(
-        *("verdict.json", "summary.json", "leaderboard.csv", "scores.csv", "predictions.csv"),
-        *("held_out_predictions.csv", "likely_wrong.csv", "report.html", "model", "ranking.csv"),
-        "summary.html",
+        *("verdict.json", "leaderboard.csv", "scores.csv", "predictions.csv"),
+        *("held_out_predictions.csv", "likely_wrong.csv", "report.html", "model"),
     ),
     quoting=("report.html", "predictions.csv", "held_out_predictions.csv", "likely_wrong.csv"),
     old_mark=f"{_WORK}/lock",
 )
+SUMMARY = Contents(names=("summary.json", "ranking.csv", "summary.html"), old_mark=f"{_WORK}/lock")
+"""Of several data sets. It leaves alone any single comparison's results, and model, in the same folder."""
 EVALUATION = Contents(names=("evaluation.json", "report.html"), quoting=("evaluation.json", "report.html"))
 
 

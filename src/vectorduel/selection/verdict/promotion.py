@@ -26,6 +26,15 @@ class Promotion:
         return self.champion == self.version
 
     @property
+    def outcome(self) -> str:
+        """``promoted``, ``refused``, or ``unchanged`` if this very model was the champion already."""
+        return "promoted" if self.promoted else "unchanged" if self.is_champion else "refused"
+
+    @property
+    def title(self) -> str:
+        return f"{self.outcome.title()}: {self.name} version {self.version}"
+
+    @property
     def sentence(self) -> str:
         version = f"{self.name} version {self.version}"
         entered = f"Registered {version}." if self.added else f"This model is {version} already."
