@@ -68,7 +68,7 @@ class Deploy:
             VECTORDUEL_NOTIFY_URL=webhook.url,
             PREFECT_WORKER_QUERY_SECONDS="1",
             PREFECT_WORKER_PREFETCH_SECONDS="0",
-            PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS="2",
+            PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS="1",
         )
         self.url = self.until(lambda: re.search(r"PREFECT_API_URL=(\S+)", self.process.output))[1]
         self.key = re.search(r"PREFECT_API_AUTH_STRING=(\S+)", self.process.output)[1]
@@ -90,10 +90,10 @@ class Deploy:
     def ids(self):
         return {deployment.name: deployment.id for deployment in self.client.read_deployments()}
 
-    def schedule(self, name, *seconds):
-        """Add a schedule that fires in so many seconds from now."""
-        times = [f"{datetime.now(UTC) + timedelta(seconds=one):%Y%m%dT%H%M%SZ}" for one in seconds]
-        rule = RRuleSchedule(rrule=f"DTSTART:{times[0]}\nRDATE:{','.join(times)}")
+    def schedule(self, name, seconds, times):
+        """Add a schedule that fires in so many seconds, and then once a second."""
+        first = datetime.now(UTC) + timedelta(seconds=seconds)
+        rule = RRuleSchedule(rrule=f"DTSTART:{first:%Y%m%dT%H%M%S}\nRRULE:FREQ=SECONDLY;COUNT={times}")
         self.client.create_deployment_schedules(self.ids[name], [(rule, True)])
 
     def trigger(self, name, /, state=None, **parameters):
@@ -145,7 +145,7 @@ def test_a_month_with_no_hands(start, webhook, tickets, tickets_csv, empty_datab
     (command,) = re.findall("^prefect deployment run .*", GUIDE.read_text(), re.MULTILINE)
     start("-m", *shlex.split(command), **first.access).finish()
     assert set(pd.read_csv("results/leaderboard.csv")["candidate"]) == {"tfidf"}
-    first.schedule("retrain", 6)
+    first.schedule("retrain", seconds=5, times=1)
     trained = first.ended(first.until(lambda: first.runs("retrain"))[0])
     assert (trained.state.name, trained.name) == ("Promoted", "Promoted: router version 1, on tickets")
     assert first.artifact(trained).startswith("## Promoted: router version 1")
@@ -174,7 +174,7 @@ def test_a_month_with_no_hands(start, webhook, tickets, tickets_csv, empty_datab
     doomed = first.trigger("retrain", config=ENDLESS)
     first.until(lambda: first.process.output.count("of them cached") == 3)
     assert retrain.global_concurrency_limit.limit == 1
-    first.schedule("monitor", 8, 9, 10)
+    first.schedule("monitor", seconds=6, times=3)
     first.until(lambda: sum(run.auto_scheduled for run in first.runs("monitor")) >= 3)
     assert first.process.stop(signal.SIGKILL, send=os.kill), "The flow had no process."
 
