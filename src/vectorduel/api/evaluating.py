@@ -26,6 +26,7 @@ from vectorduel.utils.options import keywords
 from vectorduel.utils.output import EVALUATION, claim, replacing
 
 if TYPE_CHECKING:
+    from vectorduel.tracking.runs import TrackedRun
     from vectorduel.utils.keywords import EvaluateKeywords
 
 _LABEL = "true label"
@@ -104,10 +105,10 @@ def evaluate(
 
 def evaluate_into(
     out: Path, source: str, data: str, overwrite: bool = False, **options: Any
-) -> tuple[Evaluation, Callable[[], str]]:
+) -> tuple[Evaluation, Callable[[], "TrackedRun"]]:
     """What the command and the flow do. ``options`` are those of ``evaluate_loaded``.
 
-    It saves in ``out``. The function that it returns logs to MLflow, and says where. Call that after the
+    It saves in ``out``. The function that it returns logs a run to MLflow. Call that after the
     findings are shown, so that a store that is down does not hide them.
     """
     from vectorduel.tracking.evaluations import log_evaluation, pinned  # MLflow is slow to import.
