@@ -37,7 +37,7 @@ stages:
   compare:
     cmd:
     - python .dvc/vectorduel compare "${compared}" --config params.yaml --out results/compare
-    - python .dvc/metrics.py results/compare/leaderboard.csv > results/compare/metrics.json
+    - python .dvc/vectorduel data metrics results/compare --pairings > results/compare/metrics.json
     deps:
     - data  # All of it, since a candidate may name a vector file there.
     - embeddings

@@ -26,7 +26,7 @@ from vectorduel.model.model import Model
 from vectorduel.report.folder import write_summary
 from vectorduel.report.summary import summarise
 from vectorduel.report.terminal import print_results, print_summary
-from vectorduel.selection.config import Config
+from vectorduel.selection.config import Config, load_config
 from vectorduel.selection.search.plan import Plan
 from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.selection.verdict.verdict import Verdict
@@ -43,35 +43,49 @@ def compare_flow(
     out: str = "results",
     register_as: str | None = None,
     dask: str | None = None,
+    config_file: str | None = None,
 ) -> State:
     """Cross-validate text representations and classifiers, and save the one to use.
 
     Args:
         data: Files, folders or built-in names such as r8.
-        config: The settings. A flag that a message names, such as --text-pair, is the key text_pair.
+        config: The settings, such as the columns and the candidates.
         out: The folder for the results.
         register_as: A name in MLflow's registry for the recommended model.
         dask: A Dask scheduler's address, or "local".
+        config_file: Settings in YAML, such as params.yaml. What is changed under config overrides them.
     """
-    return _carry_out(make_job(data, config or Config(), Path(out), register_as, dask))
+    return _carry_out(make_job(data, _settings(config, config_file), Path(out), register_as, dask))
 
 
 @flow(name="retrain", persist_result=False)
 @deployed
 def retrain_flow(
-    data: str, name: str, config: Config | None = None, out: str = "results", dask: str | None = None
+    data: str,
+    name: str,
+    config: Config | None = None,
+    out: str = "results",
+    dask: str | None = None,
+    config_file: str | None = None,
 ) -> State:
     """Compare on today's data and register the model. The run ends as Promoted, Refused or Unchanged.
 
     Args:
         data: The file or folder of labelled texts.
         name: The model's name in MLflow's registry.
-        config: The settings. A flag that a message names, such as --text-pair, is the key text_pair.
+        config: The settings, such as the columns and the candidates.
         out: The folder for the results.
         dask: A Dask scheduler's address, or "local".
+        config_file: Settings in YAML, such as params.yaml. What is changed under config overrides them.
     """
     name_the_run(f"{name} on {Path(data).name}")
-    return _carry_out(make_job([data], config or Config(), Path(out), name, dask))
+    return _carry_out(make_job([data], _settings(config, config_file), Path(out), name, dask))
+
+
+def _settings(config: Config | None, file: str | None) -> Config:
+    """A form sends every field, so only those that differ from their default override the file."""
+    config = config or Config()
+    return load_config(file, **config.model_dump(exclude_defaults=True)) if file else config
 
 
 def run_job(job: Job) -> None:

@@ -51,11 +51,18 @@ def small_encoder(tiny, monkeypatch):
 
 
 @pytest.fixture
-def dvc_project(reader, later, monkeypatch):
+def committer(monkeypatch):
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", os.path.abspath("site"))
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+
+
+@pytest.fixture
+def dvc_project(reader, later, committer, monkeypatch):
     """A clone's pipeline in a folder of its own, with tickets for its data, and without the study."""
     later.to_csv("all-mail.csv", index=False)
     Path("project/data").mkdir(parents=True)
-    monkeypatch.setenv("DVC_SITE_CACHE_DIR", os.path.abspath("site"))
     monkeypatch.chdir("project")
     shutil.copytree(ROOT / ".dvc", ".dvc", ignore=shutil.ignore_patterns("cache", "tmp"))
     for name in ("params.yaml", "datasets.yaml", ".gitignore"):
@@ -68,9 +75,6 @@ def dvc_project(reader, later, monkeypatch):
     Path("dvc.yaml").write_text(yaml.safe_dump(pipeline, sort_keys=False))
     shutil.copy("../tickets.csv", "data/r8.csv")
     shutil.copy("../all-mail.csv", "data/20ng.csv")
-    for role in ("AUTHOR", "COMMITTER"):
-        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
-        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
     subprocess.run(
         "git init -q && dvc add -q data && git add . && git commit -qm Start", shell=True, check=True
     )
@@ -119,13 +123,38 @@ def test_embeddings_and_fine_tuning(reader, small_encoder, tickets):
         assert set(leaderboard()["candidate"]) == set([*reader.printed][-1].split()[-1].split(","))
 
 
+def dvc_guide(part):
+    """The page's first part is for a new repository, and its second for a clone of this one."""
+    page = Path(f"../dvc-{part}.md").resolve()
+    page.write_text((ROOT / "docs/dvc.md").read_text().split("## The demo")[part])
+    return page
+
+
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-def test_dvc(reader, dvc_project):
-    reader.follow("docs/dvc.md")
+def test_a_project_of_ones_own_and_its_second_clone(reader, committer, monkeypatch):
+    Path("own").mkdir()
+    shutil.move("tickets.csv", "own")
+    monkeypatch.chdir("own")
+    reader.follow(dvc_guide(0))
+    metrics, verdict = (
+        json.loads(Path(name).read_text()) for name in ("metrics.json", "results/verdict.json")
+    )
+    assert metrics["macro_f1"] == verdict["expected"]["score"] > 0.8
+    assert metrics["model"].startswith(load_model("results").candidate)
+    assert "tickets.csv\n" not in reader.run("git ls-files")
+
+    reader.run("git clone -q . ../second")
+    monkeypatch.chdir("../second")
+    assert "up to date" in reader.run("dvc pull -q && dvc status")
+    assert json.loads(Path("metrics.json").read_text()) == metrics
+    assert load_model("results").predict(["refund my invoice"]).tolist() == ["billing"]
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_demos_pipeline(reader, dvc_project):
+    reader.follow(dvc_guide(1))
     assert "results/compare/metrics.json" in reader.output_of("dvc metrics show")
     assert Path("dvc_plots/index.html").is_file()
     config = json.loads(Path("results/compare/verdict.json").read_text())["config"]
     assert config["settings"]["vlac"] == {"n_concepts": 30}
-    pushed = [path.read_bytes() for path in Path("../storage").rglob("*") if path.is_file()]
-    assert Path("data/tickets.csv").read_bytes() in pushed
     assert "vlac:mail.bin" in set(leaderboard()["candidate"])

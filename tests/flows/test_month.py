@@ -128,8 +128,9 @@ def test_a_month_with_no_hands(start, webhook, tickets, tickets_csv, empty_datab
     old = pd.read_csv(tickets_csv)
     new = old.assign(text=[text[::-1] for text in tickets.texts])  # The same topics, in other words.
     old.to_csv("tickets.csv", index=False)
+    Path("params.yaml").write_text(yaml.safe_dump(SMALL))
     edit_definitions(
-        retrain={"parameters": {"data": "tickets.csv", "name": "router", "config": SMALL}},
+        retrain={"parameters": {"data": "tickets.csv", "name": "router", "config_file": "params.yaml"}},
         monitor={"parameters": {"data": "fresh.csv", "name": "router"}},
     )
     first = Deploy(start, webhook)
@@ -153,7 +154,7 @@ def test_a_month_with_no_hands(start, webhook, tickets, tickets_csv, empty_datab
     first.until(lambda: {task.task_key for task in first.client.read_task_runs()} == kinds)
 
     # Week 2: a good file, a broken one, and texts that drift.
-    pd.concat([old.assign(text=old["text"] + f" {n}") for n in range(3)]).to_csv("fresh.csv", index=False)
+    old.assign(text=[" ".join(text.split()[::-1]) for text in old["text"]]).to_csv("fresh.csv", index=False)
     assert first.run("monitor").state.name == "Completed"
     Path("fresh.csv").write_text("a,b\nlate parcel again today,refund my invoice please\n")
     broken = first.run("monitor").state

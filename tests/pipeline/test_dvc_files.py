@@ -1,6 +1,5 @@
 """dvc.yaml, params.yaml and the launcher, against DVC's own parser and the real commands."""
 
-import json
 import os
 import re
 import shlex
@@ -71,32 +70,16 @@ def test_the_params_are_a_config_that_uses_the_trained_vectors(graph):
     assert used and used <= {out.def_path for stage, _ in graph.values() for out in stage.outs}
 
 
-@pytest.mark.parametrize("own", [{}, {"MLFLOW_TRACKING_URI": "sqlite:///own.db"}])
-def test_an_experiment_in_a_copy_logs_to_the_real_project(own, tmp_path):
-    project = tmp_path / "real project"
-    program = project / ".venv/bin/vectorduel"
+def test_the_launcher_finds_the_program_of_the_real_project(tmp_path):
+    program = tmp_path / "real project/.venv/bin/vectorduel"
     program.parent.mkdir(parents=True)
-    program.write_text('#!/bin/sh\nprintf "%s\\n" "$MLFLOW_TRACKING_URI" "$VECTORDUEL_HOME" "$@"\n')
+    program.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     program.chmod(0o755)
-    environment = {"DVC_ROOT": str(project), "PATH": os.devnull, **own}
-    shown = subprocess.check_output(
-        [sys.executable, ROOT / LAUNCHER, "a b"], env=environment, text=True
-    ).splitlines()
-    uri = own.get("MLFLOW_TRACKING_URI", f"sqlite:///{project}/mlruns/mlflow.db")
-    assert shown == [uri, f"{project}/.vectorduel", "a b"]
+    environment = {"DVC_ROOT": str(program.parents[2]), "PATH": os.devnull}
+    assert subprocess.check_output([sys.executable, ROOT / LAUNCHER, "a b"], env=environment) == b"a b\n"
 
 
 def test_every_command_needs_only_python_and_what_cmd_exe_understands(graph):
     for stage in (stage for stage, _ in graph.values() if stage.cmd):
         for line in [stage.cmd] if isinstance(stage.cmd, str) else stage.cmd:
             assert line.startswith("python ") and not set(line) & set("'$;|&`\\")
-
-
-def test_the_metrics_show_a_change_in_any_row():
-    Path("board.csv").write_text(
-        "candidate,classifier,accuracy,balanced_accuracy,macro_f1,metric\n"
-        '"a(x=1,y=2)",svm,0.9,0.8,0.7,balanced_accuracy\nb,svm,0.95,0.6,0.5,balanced_accuracy\n'
-    )
-    printed = subprocess.check_output([sys.executable, ROOT / ".dvc/metrics.py", "board.csv"])
-    best = {"macro_f1": 0.7, "balanced_accuracy": 0.8, "accuracy": 0.9}
-    assert json.loads(printed) == {"best": best, "a(x=1,y=2) svm": 0.8, "b svm": 0.6}

@@ -169,10 +169,17 @@ def test_an_evaluation_is_logged_against_the_version(client, enter, noisy):
     assert len(set(runs)) == 2
 
 
-@pytest.mark.parametrize("name", ["", "..", "a/b", "a@b", "a:b", "a\nb"])
+@pytest.mark.parametrize("name", ["", "..", "..x", "a/b", "a@b", "a:b", "a\nb"])
 def test_a_name_that_no_uri_can_hold_is_refused(name):
     with pytest.raises(InputError, match="cannot name a model"):
         check_model_name(name)
+
+
+def test_unity_catalog_needs_a_name_in_three_parts(monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "databricks")
+    check_model_name("main.support.router")
+    with pytest.raises(InputError, match=r"CATALOG\.SCHEMA\.MODEL"):
+        check_model_name("router")
 
 
 @pytest.mark.parametrize(

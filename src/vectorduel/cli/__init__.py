@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 from vectorduel.utils.credentials import without_secrets
 from vectorduel.utils.errors import InputError, NoModel
@@ -17,6 +18,7 @@ def main() -> None:
     """Exit with 1 for a fault such as a full disk, 2 for bad input, 3 for no model, and 130 for Ctrl-C."""
     from vectorduel.cli.app import app
 
+    keep_state_outside_a_copy()
     try:
         app(prog_name="vectorduel")
     except InputError as error:
@@ -32,6 +34,15 @@ def main() -> None:
         if end.code != 130:  # Typer's answer to Ctrl-C.
             raise
         _leave(130, "Stopped.")
+
+
+def keep_state_outside_a_copy() -> None:
+    """DVC runs a queued experiment in a copy that it deletes, so use the real project's runs and steps."""
+    root = Path(os.environ.get("DVC_ROOT") or ".").resolve()
+    if Path.cwd().is_relative_to(root / ".dvc" / "tmp"):
+        database = (root / "mlruns" / "mlflow.db").as_posix().replace("%", "%25").replace("?", "%3F")
+        real = {"MLFLOW_TRACKING_URI": f"sqlite:///{database}", "VECTORDUEL_HOME": str(root / ".vectorduel")}
+        os.environ.update({name: value for name, value in real.items() if not os.environ.get(name)})
 
 
 def _on_a_full_disk() -> str | None:

@@ -11,6 +11,7 @@ from vectorduel.cli.compare import compare
 from vectorduel.cli.deploy import deploy
 from vectorduel.cli.evaluate import evaluate
 from vectorduel.cli.explain import explain
+from vectorduel.cli.init import init
 from vectorduel.cli.inspect import inspect
 from vectorduel.cli.listing import list_
 from vectorduel.cli.predict import predict
@@ -44,5 +45,6 @@ def _options(
 
 for command in (compare, inspect, predict, explain, evaluate, promote, suggest, study, ui, deploy, cache):
     app.command()(command)
+app.command()(init)
 app.command("list")(list_)
 app.add_typer(data.app, name="data")

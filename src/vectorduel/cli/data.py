@@ -1,19 +1,16 @@
 """``vectorduel data``: the built-in data sets, and the ``data/`` folder that DVC tracks."""
 
-import filecmp
+import json
 import os
-import shutil
-import subprocess
-import sysconfig
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from vectorduel.cli.dvc import above, copy_into, dvc
 from vectorduel.cli.options import Overwrite
 from vectorduel.cli.stage import embed, tokenize
-from vectorduel.utils.errors import InputError, Unavailable, unknown
-from vectorduel.utils.files import atomic
+from vectorduel.utils.errors import InputError, unknown
 
 app = typer.Typer(help="Fetch data sets, put files under DVC, and train word vectors.", no_args_is_help=True)
 
@@ -57,39 +54,49 @@ def list_() -> None:
 
 @app.command()
 def add(file: Annotated[Path, typer.Argument(metavar="FILE", help="A data or word vector file.")]) -> None:
-    """Copy a file to data/, and record it in data.dvc."""
+    """Copy a file to data/, and put it under DVC."""
     if not file.is_file():
         raise InputError(f"No such file: {file}.")
-    here = Path.cwd()
-    root = next((folder for folder in (here, *here.parents) if (folder / ".dvc").is_dir()), None)
-    if root is None:
-        raise InputError(
-            "This folder is not in a DVC project. Run this in your clone of vectorduel, "
-            "or start a project with: git init && dvc init"
-        )
-    dvc = shutil.which("dvc", path=sysconfig.get_path("scripts")) or shutil.which("dvc")
-    if dvc is None:
-        raise Unavailable("The dvc program was not found. Run: pip install dvc")
-
-    data, target = root / "data", root / "data" / file.name
+    if (root := above(".dvc")) is None:
+        raise InputError(f"This folder is not in a DVC project. Start one with: vectorduel init {file}")
+    data = root / "data"
     if (root / "data.dvc").exists() and not data.is_dir():
         raise InputError(
             "data.dvc tracks files that are not here, and adding one now would drop them from it. "
-            "First run: dvc pull, or: vectorduel data fetch"
+            "First run: dvc pull, or: vectorduel data fetch. For your own data alone, run vectorduel init "
+            "in a repository of your own."
         )
-    if file.resolve().is_relative_to(data.resolve()):
-        target = file
-    elif not target.exists():
-        with atomic(target) as draft:
-            shutil.copyfile(file, draft)
-    elif not filecmp.cmp(file, target, shallow=False):
-        raise InputError(f"Another data/{file.name} is there. Rename your file, or delete that one first.")
+    target = file if file.resolve().is_relative_to(data.resolve()) else copy_into(data, file)
+    tracked = os.path.relpath(target if any(data.glob("*.dvc")) else data)  # init tracks files one by one.
+    dvc("add", tracked)
+    print(f"{os.path.relpath(target)} is under DVC. To keep this version, commit {tracked}.dvc.")
 
-    quiet = {**os.environ, "DVC_NO_ANALYTICS": "1", "CI": "true"}  # DVC skips its update check in CI.
-    result = subprocess.run([dvc, "add", "data"], cwd=root, env=quiet, capture_output=True, text=True)
-    if result.returncode:
-        raise InputError(f"The file is in data/, but 'dvc add data' failed:\n{result.stderr.strip()}")
-    print(f"{os.path.relpath(target)} is under DVC. To keep this version, commit data.dvc.")
+
+@app.command()
+def metrics(
+    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="A folder that compare wrote.")],
+    pairings: Annotated[bool, typer.Option("--pairings", help="Add each pairing's score.")] = False,
+) -> None:
+    """Print the saved model's scores as JSON, for DVC's metrics."""
+    try:
+        verdict = json.loads((results / "verdict.json").read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"{results} has no verdict.json. Name a folder that compare wrote.") from None
+    if not verdict["recommended"]:
+        raise InputError(f"The comparison in {results} recommends no model.")
+
+    def name(pairing: dict[str, Any]) -> str:
+        return f"{pairing['candidate']} {pairing['classifier']}"
+
+    expected = verdict["expected"]
+    found = {"model": name(verdict["recommended"]), verdict["metric"]: expected["score"]}
+    found |= {end: expected[end] for end in ("ci_low", "ci_high")}
+    if verdict["held_out"]:
+        found["held_out"] = verdict["held_out"]["scores"]
+    if pairings:
+        finished = [verdict["best"], *verdict["tied"], *verdict["worse"]]
+        found["pairings"] = {name(pairing): pairing["score"] for pairing in finished}
+    print(json.dumps(found, indent=2))
 
 
 app.command()(tokenize)
