@@ -58,6 +58,8 @@ class Corpus:
     """The file that each row number belongs to, if there are several."""
     notices: Sequence[str] = ()
     """What the reader chose, left out or merged."""
+    unlabelled: "Corpus | None" = None
+    """More rows with the same columns, whose labels are empty. ``take`` keeps them all."""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -126,9 +128,9 @@ class Corpus:
 
     def without_features(self, names: Collection[Name]) -> "Corpus":
         named = zip(self.schema.inputs, self.cells, strict=True)
-        return self.with_inputs(
-            {field: cells for field, cells in named if field.is_text or field.name not in names}
-        )
+        kept = {field: cells for field, cells in named if field.is_text or field.name not in names}
+        unlabelled = self.unlabelled and self.unlabelled.without_features(names)
+        return replace(self.with_inputs(kept), unlabelled=unlabelled)
 
     def take(self, rows: Sequence[int]) -> "Corpus":
         taken: dict[str, Any] = {}

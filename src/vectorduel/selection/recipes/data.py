@@ -20,7 +20,8 @@ from vectorduel.selection.recipes.columns import fit_columns
 from vectorduel.selection.recipes.encoding import encoding_step
 from vectorduel.task.inputs import Cells, Inputs
 from vectorduel.task.problem import Problem
-from vectorduel.task.splits import make_folds
+from vectorduel.task.splits import Split, make_folds
+from vectorduel.task.unlabelled import Unlabelled
 from vectorduel.utils.source import digest
 
 INNER_FOLDS = 3
@@ -28,29 +29,41 @@ _TIMED_CHARACTERS = 10_000  # Each candidate with an encoder encodes them anew.
 
 
 class TrainingData:
-    """Turns rows of the corpus into arguments of steps. It lacks the held-out rows, so no step sees them."""
+    """Turns rows of the corpus into arguments of steps. No step is given a held-out row.
+
+    Unlabelled rows are numbered on from the corpus's last row.
+    """
 
     def __init__(self, problem: Problem, seed: int, store: Store | None = None) -> None:
         self._store = store or Store()
         self._encodings: dict[tuple[Analysis[Any], str], Step] = {}
         self.problem, self._seed, self._rows = problem, seed, problem.final.train
-        self._texts: dict[Inputs, Given] = {}
+        self._texts: dict[tuple[Inputs, int, int], Given] = {}
         self._fitted: dict[tuple[Any, ...], tuple[Call, Vectorizer]] = {}
         self._data: dict[int, Given] = {}
+
+    @cached_property
+    def unlabelled(self) -> Unlabelled:
+        return Unlabelled(self.problem.corpus)
+
+    def unlabelled_rows(self, split: Split) -> np.ndarray:
+        """The unlabelled rows that the split's model may learn from."""
+        return len(self.problem.corpus) + self.unlabelled.apart_from(split.test)
 
     def labels(self, rows: np.ndarray) -> Given:
         return given(self.problem.y[rows])
 
     def inner_folds(self, rows: np.ndarray) -> Given:
         """Each row's fold for tuning."""
-        return given(self._inner[self._positions(rows)])
+        return given(self._inner[np.searchsorted(self._rows, rows)])
 
     def documents(self, inputs: Inputs, analyses: Sequence[Analysis[Any]], rows: np.ndarray) -> Call:
         """The ``inputs.texts`` of the rows. Each analysis is one step for all rows, as it learns nothing."""
-        texts, analyses = self._all_texts(inputs), list(dict.fromkeys(analyses))
+        pool = self._pool(rows)
+        texts, analyses = self._all_texts(inputs, pool), list(dict.fromkeys(analyses))
         results = tuple(self._analysis(analysis, texts) for analysis in analyses)
-        starts = np.arange(0, len(texts.value), len(self._rows))
-        positions = (starts[:, None] + self._positions(rows)).ravel()
+        starts = np.arange(0, len(texts.value), len(pool))
+        positions = (starts[:, None] + np.searchsorted(pool, rows)).ravel()
         return Call(operator.getitem, Call(_analysed, texts, analyses, results), given(positions))
 
     def representation(self, vectorizer: Vectorizer, inputs: Inputs, rows: np.ndarray, where: str) -> Call:
@@ -60,11 +73,13 @@ class TrainingData:
             self._fitted[key] = vectorizer.fit_in(_Planning(self, inputs, rows, where)), vectorizer
         return self._fitted[key][0]
 
+    def cells(self, rows: np.ndarray, first_column: int = 0) -> Given:
+        cells = [[column[row] for row in rows] for column in self._cells[first_column:]]
+        return Given(cells, digest(json.dumps(cells)))
+
     def other_cells(self, rows: np.ndarray) -> Given:
         """The cells of the columns that are not texts."""
-        positions = self._positions(rows)
-        cells = [[column[at] for at in positions] for column in self._cells[self.problem.inputs.n_texts :]]
-        return Given(cells, digest(json.dumps(cells)))
+        return self.cells(rows, self.problem.inputs.n_texts)
 
     def encoded_columns(self, rows: np.ndarray) -> Call:
         """The encoding of the columns that are not texts, fitted on the rows."""
@@ -93,20 +108,26 @@ class TrainingData:
 
     @cached_property
     def _cells(self) -> Cells:
-        return self.problem.cells(self._rows)
+        columns = zip(self.problem.corpus.cells, self.unlabelled.corpus.cells, strict=True)
+        return [[*labelled, *unlabelled] for labelled, unlabelled in columns]
 
     @cached_property
     def _inner(self) -> np.ndarray:
         return make_folds(self.problem.corpus.take(self._rows.tolist()), INNER_FOLDS, self._seed + 1)
 
-    def _positions(self, rows: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self._rows, rows)
+    def _pool(self, rows: np.ndarray) -> np.ndarray:
+        """The rows that are analysed together with these: all labelled ones, all unlabelled ones, or both."""
+        labelled = rows < len(self.problem.corpus)
+        if labelled.all():
+            return self._rows
+        unlabelled = len(self.problem.corpus) + np.arange(len(self.unlabelled))
+        return np.concatenate([self._rows, unlabelled]) if labelled.any() else unlabelled
 
-    def _all_texts(self, inputs: Inputs) -> Given:
-        if inputs not in self._texts:
-            texts = inputs.texts(self._cells)
-            self._texts[inputs] = Given(texts, digest(json.dumps(texts)))
-        return self._texts[inputs]
+    def _all_texts(self, inputs: Inputs, pool: np.ndarray) -> Given:
+        if (key := (inputs, pool[0], pool[-1])) not in self._texts:
+            texts = inputs.texts([[column[row] for row in pool] for column in self._cells])
+            self._texts[key] = Given(texts, digest(json.dumps(texts)))
+        return self._texts[key]
 
     def _analysis(self, analysis: Analysis[Any], texts: Given) -> Step:
         if isinstance(getattr(analysis, "encoder", None), Pretrained):
