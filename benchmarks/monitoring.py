@@ -193,7 +193,7 @@ def routing(name: str) -> Iterator[Row]:
     Each is the pick of two classifiers. One that declines every text makes no mistake, and is also counted.
     """
     for size, draws in ((300, 10), (1000, 5), (3000, 2)):
-        for seed in range(draws):
+        for seed in range(size, size + draws):
             rows = load(name, seed)
             with tempfile.TemporaryDirectory() as store:
                 for target in (0.9, 0.95):

@@ -23,7 +23,7 @@ def test_the_threshold_is_the_lowest_whose_exact_bound_reaches_the_target(routed
 
     def bound(threshold):
         right = answers.right[answers.confidence >= threshold]
-        return binomtest(int(right.sum()), len(right), alternative="greater").proportion_ci(0.9).low
+        return binomtest(int(right.sum()), len(right)).proportion_ci(0.95).low
 
     assert bound(least - 0.01) < 0.95 <= bound(least)
     given = router.predict(fresh)

@@ -38,12 +38,12 @@ def test_levels_on_a_worked_example():
 def test_a_threshold_gives_its_precision_on_new_rows():
     new = calibrated(100_000, 0)
     got = [new.kept(calibrated(1000, seed).threshold(0.9)).precision for seed in range(1, 30)]
-    assert np.mean(np.array(got) >= 0.89) >= 0.9 and np.mean(got) < 0.93
+    assert np.mean(np.array(got) >= 0.89) >= 0.9 and np.mean(got) < 0.94
 
 
 def test_a_few_lucky_texts_promise_nothing():
-    # At a true 90%, 22 right in a row have a chance of 9.8%, and 21 of 10.9%.
-    few, enough = (answers([1] * n + [0] * 10, [0.9] * n + [0.6] * 10) for n in (21, 22))
+    # At a true 90%, 36 right in a row have a chance of 2.3%, and 35 of just over 2.5%.
+    few, enough = (answers([1] * n + [0] * 10, [0.9] * n + [0.6] * 10) for n in (35, 36))
     assert (few.threshold(0.9), enough.threshold(0.9), enough.threshold(0.95)) == (None, 0.61, None)
 
 

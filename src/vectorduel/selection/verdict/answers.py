@@ -16,8 +16,8 @@ from vectorduel.task.metrics import Counts, are_right
 ROUND_LEVELS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 WANTED_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
 _THRESHOLDS = np.r_[np.arange(99) / 100, np.arange(990, 1000) / 1000]
-_THRESHOLD_RISK = 0.1
-"""The chance that the true precision at a threshold is under the wanted one."""
+_THRESHOLD_RISK = ALPHA / 2
+"""For each threshold that is tried. The lowest that passes has had some luck, so its risk is higher."""
 
 
 @dataclass(frozen=True)
