@@ -12,6 +12,7 @@ import time
 from datetime import date, timedelta
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from vectorduel import read_corpus
@@ -48,7 +49,7 @@ def measure(rows, values, folder):
 
     def read_and_encode():
         corpus = read_corpus(path, feature=["price", "code"], time="day")
-        fit_columns([field.role for field in corpus.schema.features], corpus.cells[1:])
+        fit_columns([field.role for field in corpus.schema.features], corpus.cells[1:], np.zeros(rows, int))
 
     ours, theirs = least_cpu(read_and_encode), least_cpu(lambda: pd.read_csv(path, engine="python"))
     print(

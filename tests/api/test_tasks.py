@@ -111,7 +111,7 @@ def test_numbers_are_read_as_people_write_them():
     written = ["$1,200.50", " 12 %", "-3", "1e3", ".5", "(7)", "1,00,000"]
     assert list(map(float, Field("number", format=".").parse(written))) == [1200.5, 12, -3, 1e3, 0.5, -7, 1e5]
     field = Field("number", format=",")
-    (column,) = fit_columns(["number"], [field.parse(["1.200,5", "3,25 €", "7", "n/a"])])
+    (column,) = fit_columns(["number"], [field.parse(["1.200,5", "3,25 €", "7", "n/a"])], np.arange(4))
     assert column.knots.tolist() == [3.25, 7, 1200.5]
     encoded = column.encode(field.parse(["3.25", "5,125", "?"]))
     assert encoded.tolist() == [[1, 0, 0, 0], [0.5, 0.5, 0, 0], [0, 0, 0, 1]]

@@ -445,6 +445,13 @@ def test_integer_codes_are_used_and_the_user_may_say_that_they_are_codes():
     assert by_feature(codes, labels, "f:number")[1] < 0.7
 
 
+def test_whole_numbers_along_which_the_labels_glide_are_no_codes():
+    draw = np.random.default_rng(0)
+    ages = draw.integers(18, 80, 600)
+    model, _, _ = by_feature(ages, np.where(ages + draw.normal(0, 15, 600) > 50, "old", "young"))
+    assert model.schema.features[0].role == "code" and model.scorer.columns[0].codes is None
+
+
 def test_a_float_has_a_decimal_point_for_a_model_of_decimal_commas():
     numbers = np.geomspace(1, 100_000, 120)
     written = [f"{number:,.1f}".translate(str.maketrans(",.", ".,")) for number in numbers]

@@ -56,7 +56,11 @@ def infer_feature(
     are_whole = all(plain_value(text).isdigit() for text in numbers)
     may_be_codes = kind is None and are_whole and len(numbers) > FEW_VALUES
     if may_be_codes:
-        use = "both as a quantity and as codes" if len(numbers) * 2 <= filled.total() else "as a quantity"
+        use = (
+            "as a quantity and, if labels go with single values, as codes"
+            if len(numbers) * 2 <= filled.total()
+            else "as a quantity"
+        )
         notices.append(
             f"The feature {name!r} holds whole numbers, which are used {use}. To choose, use "
             f"--feature {name}:number or {name}:category."

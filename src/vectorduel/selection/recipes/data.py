@@ -84,7 +84,7 @@ class TrainingData:
     def encoded_columns(self, rows: np.ndarray) -> Call:
         """The encoding of the columns that are not texts, fitted on the rows."""
         roles = tuple(field.role for field in self.problem.corpus.schema.features)
-        return Call(fit_columns, roles, self.other_cells(rows))
+        return Call(fit_columns, roles, self.other_cells(rows), self.labels(rows))
 
     def by_content(self, value: Any) -> Given:
         if id(value) not in self._data:
