@@ -84,25 +84,25 @@ class Linear(Head):
     def weights_between(self, first: int, second: int | None) -> np.ndarray | None:
         seen = self.seen.tolist()
         if second is None:
-            return self._matrix() @ (self.seen == first).astype(np.float32)
+            return self.matrix() @ (self.seen == first).astype(np.float32)
         if first not in seen or second not in seen:
             return None
         lead = np.zeros(len(seen), np.float32)
         lead[seen.index(first)] += 1
         lead[seen.index(second)] -= 1
-        return self._matrix() @ (lead if len(self.intercepts) == len(seen) else lead[1:])
+        return self.matrix() @ (lead if len(self.intercepts) == len(seen) else lead[1:])
 
     def is_clipped(self, score: float) -> bool:
         return self.log_probabilities and self.clipped and score < np.log(LEAST_PROBABILITY) + 1e-4
 
-    def _matrix(self) -> Weights:
+    def matrix(self) -> Weights:
         if self.pruned is None:
             return self.weights
         indices, indptr = self.pruned
         return sparse.csr_array((self.weights, indices, indptr), (len(indptr) - 1, len(self.intercepts)))
 
     def _scores(self, features: Features) -> np.ndarray:
-        scores = product(features, self._matrix()) + self.intercepts
+        scores = product(features, self.matrix()) + self.intercepts
         if not self.log_probabilities:
             return scores
         scores = scores.astype(np.float64)

@@ -13,7 +13,7 @@ from vectorduel.data.schema import Cells
 from vectorduel.features.matrix import Features
 from vectorduel.features.text.vocabulary import Vocabulary
 
-_WEIGHT = 0.5
+WEIGHT = 0.5
 """Of a column, beside a text's features of length 1."""
 _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-"})
 
@@ -59,7 +59,7 @@ def with_columns(features: Features, columns: Sequence[Column], cells: Cells) ->
     if not columns:
         return features
     encoded = [column.encode(own) for column, own in zip(columns, cells, strict=True)]
-    return Features((*features.parts, _WEIGHT * np.hstack(encoded, dtype=np.float32)))
+    return Features((*features.parts, WEIGHT * np.hstack(encoded, dtype=np.float32)))
 
 
 def as_category(cell: str) -> str:

@@ -11,7 +11,7 @@ from vectorduel.features.embeddings.training import Trainer, fit_gensim
 from vectorduel.features.text.tokenizer import Tokens
 from vectorduel.utils.threads import off_the_clock
 
-_NGRAMS = 3, 6
+NGRAMS = 3, 6
 _MOST_BUCKETS = 100_000
 
 
@@ -36,7 +36,7 @@ class SubwordTable:
     def lookup(self, words: Sequence[str] | np.ndarray) -> np.ndarray:
         vectors = self.words.lookup(words)
         if len(unseen := np.flatnonzero(~vectors.any(axis=1))):
-            hashes, owners = ngram_hashes(np.asarray(words, dtype=object)[unseen], *_NGRAMS)
+            hashes, owners = ngram_hashes(np.asarray(words, dtype=object)[unseen], *NGRAMS)
             at = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
             met = self.hashes[at] == hashes
             vectors[unseen] = mean_rows(self.ngram_vectors, self.rows[at[met]], owners[met], len(unseen))
@@ -52,15 +52,15 @@ class FastText(Trainer):
             from gensim import models
 
         tokens = self.frequent(tokens)
-        hashes = np.unique(ngram_hashes(tokens.words, *_NGRAMS)[0])
+        hashes = np.unique(ngram_hashes(tokens.words, *NGRAMS)[0])
         buckets = min(_MOST_BUCKETS, 10 * len(hashes))
         model = models.FastText(
             vector_size=self.dim,
             window=self.window,
             epochs=self.passes(tokens, 5),
             sg=1,
-            min_n=_NGRAMS[0],
-            max_n=_NGRAMS[1],
+            min_n=NGRAMS[0],
+            max_n=NGRAMS[1],
             bucket=buckets,
             min_count=1,
             workers=1,

@@ -48,7 +48,7 @@ class Transformer(Pretrained):
 
     def encode(self, texts: Sequence[str]) -> TokenVectors:
         """The last layer's vector for each piece, and for the prompt and special tokens of each window."""
-        network = _opened(self.folder)
+        network = opened(self.folder)
         by_text = network.splitter.windows(texts)
         lengths = np.array([len(window) for window in chain.from_iterable(by_text)], np.int64)
         starts = np.cumsum(lengths) - lengths
@@ -70,7 +70,7 @@ class Transformer(Pretrained):
 
         The first has ``sentence_dim`` columns. Windows count by their length, and an empty text has zeros.
         """
-        network = _opened(self.folder)
+        network = opened(self.folder)
         by_text = network.splitter.windows(texts)
         windows = list(chain.from_iterable(by_text))
         lengths = np.array([len(window) for window in windows], np.int64)
@@ -114,7 +114,7 @@ def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:
         yield from np.array_split(numbers, -(-len(numbers) // max(1, _BATCH_TOKENS // length)))
 
 
-def open_session(graph: Path) -> Any:
+def open_session(graph: Path | bytes) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
@@ -156,6 +156,6 @@ class Network:
 
 
 @lru_cache(maxsize=4)
-def _opened(folder: Path) -> Network:
+def opened(folder: Path) -> Network:
     """Open a folder's network once. A path must never be used for a second model."""
     return Network(folder, manifest(folder))

@@ -55,10 +55,10 @@ class Splitter:
         # From version 1.0, a tokenizer is compiled before use.
         self.tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         self.tokenization = tokenization
-        bare, framed = self._pieces("a"), self.tokenizer.encode("a").ids
+        bare, framed = self.pieces("a"), self.tokenizer.encode("a").ids
         at = framed.index(bare[0])
         self.before, self.after = framed[:at], framed[at + len(bare) :]
-        self.prompt_length = len(self._pieces(tokenization.prompt))
+        self.prompt_length = len(self.pieces(tokenization.prompt))
         self.width = tokenization.window - len(self.before) - self.prompt_length - len(self.after)
         if self.width < 1:
             raise InputError(f"The model's window of {tokenization.window} tokens leaves no room for a text.")
@@ -71,7 +71,7 @@ class Splitter:
             text, most = text.strip(), _CHARACTERS_A_TOKEN * limit
             read = text[-most:] if self.tokenization.keeps_end else text[:most]
             # The two are split together, as a piece may begin with the space that ends the prompt.
-            pieces = self._pieces(self.tokenization.prompt + read)
+            pieces = self.pieces(self.tokenization.prompt + read)
             lengths.append(len(pieces) - self.prompt_length if len(text) <= most else limit + 1)
             if self.tokenization.keeps_end:
                 pieces = pieces[-self.prompt_length - limit :]
@@ -82,7 +82,7 @@ class Splitter:
         warn_if_cut(lengths, limit)
         return by_text
 
-    def _pieces(self, text: str) -> list[int]:
+    def pieces(self, text: str) -> list[int]:
         without_surrogates = text.strip().encode(errors="replace").decode()
         cased = without_surrogates.lower() if self.tokenization.lowercase else without_surrogates
         return self.tokenizer.encode(cased, add_special_tokens=False).ids

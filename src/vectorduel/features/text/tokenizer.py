@@ -148,11 +148,11 @@ class Tokenizer:
         tokens = Tokens.of(map(self._words, texts))
         if not (self.stop_words or self.stem or self.min_length > 1):
             return tokens
-        stops = self._stops()
+        stops = self.stops()
         kept = ["" if len(word) < self.min_length or word.lower() in stops else word for word in tokens.words]
         return tokens.renamed(Stemmer.Stemmer(self.stem).stemWords(kept) if self.stem else kept)
 
-    def _stops(self) -> frozenset[str]:
+    def stops(self) -> frozenset[str]:
         if self._listed:
             return frozenset(self._listed[1])
         return stop_words(self.stop_words) if self.stop_words else frozenset()
