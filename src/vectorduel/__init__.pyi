@@ -1,6 +1,7 @@
 from .api.classifier import TextClassifier as TextClassifier
 from .api.comparing import compare as compare
 from .api.evaluating import evaluate as evaluate
+from .api.exporting import export as export
 from .api.models import load_model as load_model
 from .classifiers.svm import LinearSVM as LinearSVM
 from .data.reading import read_corpus as read_corpus
