@@ -16,7 +16,7 @@ from vectorduel.utils.errors import InputError
 OPSET = 20
 LARGEST_FILE = 2_000_000_000
 """Protocol Buffers end at 2 GiB."""
-_DOMAINS = {"LabelEncoder": "ai.onnx.ml", "Tokenizer": "com.microsoft"}
+_DOMAINS = {"LabelEncoder": "ai.onnx.ml", "Tokenizer": "com.microsoft", "Unique": "com.microsoft"}
 _END = 2**62
 
 
@@ -122,6 +122,15 @@ class Value:
         if width:
             size, groups = self.graph.concat(size, [width]), groups.column().op("Expand", [1, width])
         return self.graph.full(size, 0, self.dtype).op("ScatterElements", groups, self, reduction="add")
+
+    def unique(self) -> tuple["Value", "Value", "Value"]:
+        """The distinct numbers, which of them each element is, and their counts. The numbers are under 2^24.
+
+        ONNX Runtime's own operator takes only floats, and is several times faster than the standard one.
+        """
+        dtypes = [np.float32, np.int64, np.int64]
+        distinct, inverse, counts = self.graph.ops("Unique", [self.astype(np.float32)], dtypes)
+        return distinct.astype(np.int64), inverse, counts
 
     def unit(self) -> "Value":
         """Scaled to length 1 along the last axis. Zeros stay as they are."""

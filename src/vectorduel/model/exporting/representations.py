@@ -63,7 +63,7 @@ def _char_ngrams(ngrams: CharNgrams, text: Text, terms: np.ndarray) -> Value:
 @exports(Terms)
 def _terms(fitted: Terms, text: Text) -> list[Part]:
     found, width = exported(fitted.analysis, text, fitted.vocabulary.words), len(fitted.vocabulary)
-    columns, _, _, counts = text.graph.ops("Unique", [text.graph.concat(found, [-1])], [np.int64] * 4)
+    columns, _, counts = text.graph.concat(found, [-1]).unique()
     values = counts.astype(np.float32)
     if fitted.sublinear:
         values = values.op("Log") + 1

@@ -65,9 +65,7 @@ def _pair(_: TextPair, row: Row, representation: Representation) -> list[Part]:
     for one, other in zip(first, second, strict=True):
         u, v, columns = one.values, other.values, None
         if one.columns is not None:
-            columns, _, at, _ = graph.ops(
-                "Unique", [graph.concat(one.columns, other.columns)], [np.int64] * 4
-            )
+            columns, at, _ = graph.concat(one.columns, other.columns).unique()
             u, v = u.sums(at[: u.size], columns.size), v.sums(at[u.size :], columns.size)
         differences.append(Part(abs(u - v), one.width, columns))
         products.append(Part((u * v).signed_root(), one.width, columns))
