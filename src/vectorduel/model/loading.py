@@ -11,9 +11,8 @@ from vectorduel.model.stored import FORMAT, MANIFEST, damaged, read_stored
 from vectorduel.utils.errors import InputError
 
 
-def read_model(path: Path, trusted: Collection[str] = ()) -> Model:
-    """Load the model of a results folder, of a model folder, or of a model's ``data`` folder."""
-    trusted = {*trusted, *os.environ.get("VECTORDUEL_TRUSTED", "").replace(",", " ").split()}
+def data_folder(path: Path) -> Path:
+    """The folder that holds the manifest of the model at ``path``."""
     places = (path / "model" / "data", path / "data", path)
     folder = next((place.resolve() for place in places if (place / MANIFEST).is_file()), None)
     if folder is None:
@@ -21,6 +20,13 @@ def read_model(path: Path, trusted: Collection[str] = ()) -> Model:
             f"There is no model in {path}. Give a folder that 'vectorduel compare' wrote, "
             "the model folder inside it, or a URI such as models:/NAME@champion."
         )
+    return folder
+
+
+def read_model(path: Path, trusted: Collection[str] = ()) -> Model:
+    """Load the model of a results folder, of a model folder, or of a model's ``data`` folder."""
+    trusted = {*trusted, *os.environ.get("VECTORDUEL_TRUSTED", "").replace(",", " ").split()}
+    folder = data_folder(path)
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         version = int(manifest["format"])

@@ -64,16 +64,19 @@ class Inputs(ABC):
 
         A DataFrame, a dict of columns or a list of dicts is read by name. Other rows are read by position.
         """
+        return [
+            [_cell(value, row, name) for row, value in enumerate(column, 1)]
+            for column, name in zip(self.values(data), self.column_names, strict=True)
+        ]
+
+    def values(self, data: Any) -> list[list[Any]]:
+        """The columns that ``select`` reads, with each value as it was given."""
         data = list(data) if isinstance(data, Iterator) else data
         table = _named_columns(data)
-        columns = self._by_position(data) if table is None else self._by_name(table)
-        cells = [
-            [_cell(value, row, name) for row, value in enumerate(column, 1)]
-            for column, name in zip(columns, self.column_names, strict=True)
-        ]
-        if len({len(column) for column in cells}) > 1:
+        columns = list(map(list, self._by_position(data) if table is None else self._by_name(table)))
+        if len({len(column) for column in columns}) > 1:
             raise InputError(f"The columns {_listed(self.column_names)} differ in length.")
-        return cells
+        return columns
 
     @property
     def column_names(self) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import tempfile
 import weakref
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from mlflow import artifacts
@@ -54,16 +55,31 @@ def model_at_uri(uri: str, trusted: Collection[str] = ()) -> Model:
         raise InputError(f"There is no {uri}. The registered models are: {names or 'none'}.")
 
 
-def _of_model(backend: Backend, name: str, alias: str | None, version: str | None) -> str | None:
-    client = backend.client
+def pinned(source: str) -> str:
+    """A URI with the version in place of an alias or ``latest``, which could move while it is in use."""
+    parts, backend = _MODELS.fullmatch(source), Backend.configured()
+    moves = parts and (parts["alias"] or (parts["version"] or "").lower() == "latest")
+    if parts and moves and (not backend.database or backend.database.exists()):
+        with backend.open().explained(), suppress(MlflowException):  # Loading it says what is wrong.
+            if version := _version(backend, **parts.groupdict()):
+                return f"models:/{parts['name']}/{version}"
+    return source
+
+
+def _version(backend: Backend, name: str, alias: str | None, version: str | None) -> str | None:
     if alias:
-        version = client.get_model_version_by_alias(name, alias).version
-    elif version is None:
-        return client.get_logged_model(name).artifact_location
-    elif version.lower() == "latest":
-        newest = client.get_registered_model(name).latest_versions or ()  # One for each stage.
-        version = max((found.version for found in newest), key=int, default=None)
-    return client.get_model_version_download_uri(name, version) if version else None
+        return backend.client.get_model_version_by_alias(name, alias).version
+    if version and version.lower() == "latest":
+        newest = backend.client.get_registered_model(name).latest_versions or ()  # One for each stage.
+        return max((found.version for found in newest), key=int, default=None)
+    return version
+
+
+def _of_model(backend: Backend, name: str, alias: str | None, version: str | None) -> str | None:
+    if not (alias or version):
+        return backend.client.get_logged_model(name).artifact_location
+    version = _version(backend, name, alias, version)
+    return backend.client.get_model_version_download_uri(name, version) if version else None
 
 
 def _of_run(backend: Backend, run_id: str, name: str | None) -> str:
