@@ -24,7 +24,7 @@ def serve(
     from vectorduel.serving.running import run_server
 
     def announce(version: str, address: str) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Unwind, so that temporary files go.
         typer.echo(f"Serving {version} until Ctrl-C. POST to {address}/invocations, or open {address}/docs")
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Unwind, so that temporary files go.
     run_server(model, host, port, workers, round(max_request_mb * 1e6), log and log.expanduser(), announce)

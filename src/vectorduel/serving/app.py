@@ -22,7 +22,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from vectorduel import __version__
-from vectorduel.model.answers import check_kept
+from vectorduel.model.answers import AnswerOptions, check_kept
 from vectorduel.serving.log import FIRST_KEY, append
 from vectorduel.serving.metrics import Metrics
 from vectorduel.serving.openapi import describe
@@ -80,9 +80,7 @@ class Server:
                 body += chunk
         if size > self.most_bytes:
             limit = f"{self.most_bytes / 1e6:g} MB"
-            raise Refusal(
-                413, f"A request may have {limit}. Split it, or raise the server's --max-request-mb."
-            )
+            raise Refusal(413, f"A request may have {limit}. Split it, or raise --max-request-mb.")
         return bytes(body)
 
     def _work(self, work: Work, body: bytes, content_type: str) -> Response:
@@ -97,11 +95,9 @@ class Server:
         check_kept(list(query.kept), list(columns))
         self.metrics.count(version.name, answers)
         if self.log:
-            stamp = {
-                FIRST_KEY: datetime.now(UTC).isoformat(timespec="milliseconds"),
-                "model_version": version.name,
-            }
-            records = _records(query.kept | query.columns | columns | query.columns)
+            now = datetime.now(UTC).isoformat(timespec="milliseconds")
+            stamp = {FIRST_KEY: now, "model_version": version.name}
+            records = _records(columns | query.kept | query.columns)  # An input wins a clash of names.
             try:
                 append(self.log, (stamp | record for record in records))
             except OSError as error:  # The client still gets its answer.
@@ -110,18 +106,13 @@ class Server:
         return {"predictions": _records(query.kept | columns)}
 
     def _explain(self, version: Version, query: Query) -> dict[str, Any]:
-        rows = query.rows
-        if (
-            len(rows) > _EXPLAINED_ROWS
-            or sum(len(str(cell)) for row in rows for cell in row) > _EXPLAINED_CHARACTERS
-        ):
-            raise Refusal(
-                413,
-                f"/explain takes {_EXPLAINED_ROWS} rows, with {_EXPLAINED_CHARACTERS:,} characters in all.",
-            )
-        if query.kept or query.options != type(query.options)():
+        rows, cells = query.rows, version.model.cells(query.rows)
+        characters = sum(len(cell) for column in cells for cell in column)
+        if len(rows) > _EXPLAINED_ROWS or characters > _EXPLAINED_CHARACTERS:
+            limits = f"{_EXPLAINED_ROWS} rows, with {_EXPLAINED_CHARACTERS:,} characters in all"
+            raise Refusal(413, f"/explain takes {limits}.")
+        if query.kept or query.options != AnswerOptions():
             raise InputError("/explain takes no params.")
-        version.model.cells(rows)  # A misfit is named with its own row.
         return {"explanations": [asdict(version.model.explain(row)) for row in rows]}
 
 

@@ -72,11 +72,10 @@ def read_query(body: bytes, content_type: str, inputs: Inputs, most_bytes: int) 
     options = {name: value for name, value in vars(params).items() if name != "keep"}
     if params.min_confidence == OWN_THRESHOLD:
         del options["min_confidence"]
-    own_names = [
-        name if name not in inputs.column_names[:at] else f"{name}_{at + 1}"
-        for at, name in enumerate(inputs.column_names)
-    ]
-    return Query(dict(zip(own_names, columns, strict=True)), kept, AnswerOptions(**options))
+    named: dict[str, list[Any]] = {}
+    for name, column in zip(inputs.column_names, columns, strict=True):  # Nameless ones go by their role.
+        named[f"{name}_{len(named) + 1}" if name in named else name] = column
+    return Query(named, kept, AnswerOptions(**options))
 
 
 def _parsed(body: bytes, content_type: str, most_bytes: int) -> tuple[Any, Any]:
@@ -90,9 +89,7 @@ def _parsed(body: bytes, content_type: str, most_bytes: int) -> tuple[Any, Any]:
         text = body.decode("utf-8-sig")
         request = json.loads(text, parse_constant=lambda _: None) if kind == JSON else None
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"The request is not {'JSON' if kind == JSON else 'CSV'} in UTF-8: {error}."
-        ) from None
+        raise InputError(f"The request is not {kind} in UTF-8: {error}.") from None
     if kind == CSV:
         return read_csv(io.StringIO(text)), None
     for key in request if isinstance(request, dict) else ():
@@ -167,6 +164,8 @@ def _check_names(data: Any, inputs: Inputs) -> None:
         given = list(dict.fromkeys(name for record in records for name in record))
     else:
         records, given = [], list(data) if hasattr(data, "items") else []
+    if isinstance(data, dict) and any(isinstance(column, dict) for column in data.values()):
+        raise InputError("Each column must be a list, or a single value.")
     needed = given
     is_usual = len(given) == 1 == len(inputs.names) and names.is_one_of(given[0], names.TEXT | names.TITLE)
     if not is_usual and given != [str(position) for position in range(len(given))]:

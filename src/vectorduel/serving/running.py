@@ -59,9 +59,8 @@ def run_server(
         if log:
             claim_log(log)
         listener.listen(2048)
-        on_start(
-            worker.loaded.name, f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        )
+        shown = f"[{host}]" if ":" in host else host
+        on_start(worker.loaded.name, f"http://{shown}:{listener.getsockname()[1]}")
         config = uvicorn.Config(
             worker,
             factory=True,

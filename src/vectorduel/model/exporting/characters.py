@@ -5,7 +5,7 @@ A text always has a space at each end, so every character has a neighbour on bot
 """
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from unicodedata import combining, normalize
 
@@ -27,10 +27,10 @@ def assigned() -> str:
     return regex.sub(r"[\p{Cn}\p{Co}\p{Cs}]+", "", every)
 
 
-def code_points(text: Value, alphabet: Iterable[str]) -> Value:
+def code_points(text: Value, alphabet: str) -> Value:
     """The characters of one text. All white space becomes a space."""
-    spaces = dict.fromkeys(filter(str.isspace, assigned()), SPACE)
-    codes = {character: ord(character) for character in sorted(alphabet)} | spaces
+    codes = dict(zip(alphabet, map(ord, alphabet), strict=True))
+    codes |= dict.fromkeys(filter(str.isspace, assigned()), SPACE)
     padded = (
         text.graph.value(" ", object).op("StringConcat", text).op("StringConcat", np.array([" "], object))
     )
@@ -80,7 +80,7 @@ def _final_sigmas(codes: Value) -> Value:
 
 def _composed(codes: Value) -> Value:
     """NFC: decompose, sort the marks after each base, then let each base absorb one character at a time."""
-    graph, classes = codes.graph, {ord(one): combining(one) for one in assigned() if combining(one)}
+    graph, classes = codes.graph, {ord(one): combining(one) for one in filter(combining, assigned())}
     codes = replaced(codes, _decomposed)
     rank = codes.mapped(classes, 0)
     order = rank.equals(0).cumsum() * 256 + rank

@@ -11,7 +11,7 @@ from vectorduel.model.model import Model
 
 _COMMON_WORDS = 2000
 _PLAIN = (
-    "the a of and to in is not it for you we my was very good bad new old price order late thanks please help "
+    "the a of and to in is not it for you we my was very good bad new old price order late thanks please "
     "money people time work game food love hate problem question account report week today never"
 )
 _AWKWARD = (

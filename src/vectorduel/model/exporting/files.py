@@ -11,7 +11,7 @@ from vectorduel import __version__
 from vectorduel.data.cells import cell
 from vectorduel.features.columns import as_floats
 from vectorduel.features.embeddings.transformer import open_session
-from vectorduel.model.exporting import scorers, targets  # noqa: F401  They register their kinds.
+from vectorduel.model.exporting import scorers, targets, vectors  # noqa: F401  They register their kinds.
 from vectorduel.model.exporting.examples import made_up_rows
 from vectorduel.model.exporting.exporters import exported
 from vectorduel.model.exporting.graph import cannot_export

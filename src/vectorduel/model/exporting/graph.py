@@ -111,8 +111,14 @@ class Value:
         found = list(range(len(keys)) if values is None else map(int, values))
         if not keys:
             return self * 0 + default
-        named = {"keys_strings" if self.dtype == object else "keys_int64s": keys}
-        return self.op("LabelEncoder", **named, values_int64s=found, default_int64=default, dtype=np.int64)
+        result = self.op("LabelEncoder", default_int64=default, dtype=np.int64)
+        add, kinds = self.graph.scope.node[-1].attribute.add, onnx.AttributeProto  # ONNX's helper is slow.
+        add(name="values_int64s", type=kinds.INTS, ints=found)
+        if self.dtype == object:
+            add(name="keys_strings", type=kinds.STRINGS, strings=list(map(str.encode, keys)))
+        else:
+            add(name="keys_int64s", type=kinds.INTS, ints=keys)
+        return result
 
     def mapped(self, mapping: Mapping[Any, int], default: int = -1) -> "Value":
         return self.find(mapping.keys(), mapping.values(), default)

@@ -16,7 +16,6 @@ from vectorduel.features.methods.vlac_fitted import Residuals
 from vectorduel.features.representation import SideBySide, Weighted
 from vectorduel.features.text.counts import CharNgrams, WordNgrams
 from vectorduel.features.text.tokenizer import Tokenizer
-from vectorduel.model.exporting import vectors as _  # noqa: F401  It registers the word vectors.
 from vectorduel.model.exporting.exporters import exported, exports
 from vectorduel.model.exporting.graph import Value
 from vectorduel.model.exporting.rows import Text

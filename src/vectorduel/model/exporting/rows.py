@@ -1,6 +1,6 @@
 """The inputs of an exported graph, and one row of them."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -63,7 +63,7 @@ class Row:
 
     ports: Ports
     number: Value
-    alphabet: Iterable[str]
+    alphabet: str
     """Characters that the model knows, though Unicode may not."""
     _made: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -92,7 +92,7 @@ class Text:
         row = self.row
         if self.columns[1:]:
             return self.graph.concat(*(Text(row, (column,)).codes(lowercase) for column in self.columns))
-        raw = row.once(self, lambda: code_points(row.cell(*self.columns), {*assigned(), *row.alphabet}))
+        raw = row.once(self, lambda: code_points(row.cell(*self.columns), assigned() + row.alphabet))
         return row.once((self, lowercase), lambda: normalised(raw, lowercase))
 
     def words(self, tokenizer: Tokenizer) -> Words:

@@ -27,7 +27,7 @@ _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 
 @exports(FeatureScorer)
 def _features_and_head(scorer: FeatureScorer, ports: Ports) -> tuple[Value, Value]:
-    alphabet = set("".join(word for method in scorer.methods() for word in method.words(sys.maxsize)))
+    alphabet = "".join(word for method in scorer.methods() for word in method.words(sys.maxsize))
 
     def read(number: Value) -> list[Value]:
         row = Row(ports, number, alphabet)
@@ -77,7 +77,7 @@ def _pair(_: TextPair, row: Row, representation: Representation) -> list[Part]:
 
 @exports(Categories)
 def _categories(column: Categories, cell: Value) -> list[Part]:
-    """Case and spacing are undone in the graph. The usual other spellings are listed, as the model reads them."""
+    """The graph undoes case and spacing. It has a list of the usual other spellings."""
     spellings = {*column.values.words, *MISSING, "true", "false", "0", "1", "0.0", "1.0"}
     for value in column.values.words:
         plain = plain_value(value)
@@ -90,8 +90,8 @@ def _categories(column: Categories, cell: Value) -> list[Part]:
     listed = sorted({spelling.casefold() for spelling in spellings})
     known = [(listed[at], value) for at, value in zip(*column.encode(listed).nonzero(), strict=True)]
     letters = set("".join(listed))
-    codes = code_points(cell, letters | {one for one in assigned() if one.casefold()[0] in letters})
-    codes = replaced(codes, str.casefold)
+    alphabet = sorted(letters | {one for one in assigned() if one.casefold()[0] in letters})
+    codes = replaced(code_points(cell, "".join(alphabet)), str.casefold)
     is_space = codes.equals(SPACE)
     codes = cell.graph.concat([SPACE], codes[~(is_space & is_space.previous())])
     keys = keys_of(" ".join(["", *spelling.split(), ""]) for spelling, _ in known)

@@ -1,4 +1,4 @@
-"""Looking up word vectors in a graph. Each exporter gives a row for each word, of zeros for an unknown one."""
+"""Word vectors in a graph. Each exporter gives a row for each word, of zeros for an unknown one."""
 
 import numpy as np
 
