@@ -18,7 +18,7 @@ from vectorduel.selection.config import load_config
 from vectorduel.selection.recipes.grid import make_recipes
 
 ROOT = Path(__file__).parents[2]
-SERVERS = ("vectorduel ui", "mlflow models serve")
+SERVERS = ("vectorduel ui", "vectorduel serve")
 
 
 class Reader:
@@ -60,7 +60,7 @@ class Reader:
     def serve(self, line):
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
-        command = f"{line.removesuffix(' --port 5001')} --port {self.port}"
+        command = f"{line} --port {self.port}"
         server = subprocess.Popen(command, shell=True, start_new_session=True)
         self.stack.callback(server.wait)
         self.stack.callback(os.killpg, server.pid, signal.SIGTERM)

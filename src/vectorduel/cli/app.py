@@ -11,11 +11,13 @@ from vectorduel.cli.compare import compare
 from vectorduel.cli.deploy import deploy
 from vectorduel.cli.evaluate import evaluate
 from vectorduel.cli.explain import explain
+from vectorduel.cli.export import export
 from vectorduel.cli.init import init
 from vectorduel.cli.inspect import inspect
 from vectorduel.cli.listing import list_
 from vectorduel.cli.predict import predict
 from vectorduel.cli.promote import promote
+from vectorduel.cli.serve import serve
 from vectorduel.cli.study import study
 from vectorduel.cli.suggest import suggest
 from vectorduel.cli.ui import ui
@@ -43,8 +45,9 @@ def _options(
     """Find the text representation and classifier for your labelled texts, and ship the model."""
 
 
-for command in (compare, inspect, predict, explain, evaluate, promote, suggest, study, ui, deploy, cache):
+for command in (compare, inspect, predict, explain, export, serve, evaluate, promote, suggest):
     app.command()(command)
-app.command()(init)
+for command in (study, ui, init, deploy, cache):
+    app.command()(command)
 app.command("list")(list_)
 app.add_typer(data.app, name="data")

@@ -8,7 +8,7 @@ import numpy as np
 
 from vectorduel.classifiers.heads import Head
 from vectorduel.features.columns import Column, with_columns
-from vectorduel.features.matrix import Features
+from vectorduel.features.matrix import Features, Part
 from vectorduel.features.representation import Representation
 from vectorduel.features.rows import combine
 from vectorduel.features.text.documents import Documents
@@ -65,7 +65,7 @@ class FeatureScorer(Scorer):
             batch = slice(start, start + _BATCH)
             features = self.features([column[batch] for column in cells])
             scores[batch] = self.head.scores(features)
-            blank[batch] = sum(abs(part) @ np.ones(part.shape[1], np.float32) for part in features.parts) == 0
+            blank[batch] = ~np.any([_has_a_value(part) for part in features.parts], axis=0)
         return scores, blank
 
     def methods(self) -> Sequence[Representation]:
@@ -73,3 +73,11 @@ class FeatureScorer(Scorer):
 
     def weights_between(self, first: int, second: int | None) -> np.ndarray | None:
         return self.head.weights_between(first, second)
+
+
+def _has_a_value(part: Part) -> np.ndarray:
+    """For each row of a dense, CSR or block matrix, whether it holds anything but zeros."""
+    if isinstance(part, np.ndarray):
+        return part.any(axis=1)
+    filled = part.data.any(axis=tuple(range(1, part.data.ndim)))
+    return np.diff(np.concatenate([[0], filled.cumsum()])[part.indptr]) > 0

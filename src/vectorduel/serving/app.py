@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ from vectorduel.utils.errors import InputError
 
 _THREADS = 4
 """Requests that are worked on at once. More would only take memory, as they share Python's lock."""
+_SMALL_BODY = 2000
+"""Up to this many bytes, handing a request to a thread would cost much of what the answer does."""
 _EXPLAINED_ROWS, _EXPLAINED_CHARACTERS = 10, 20_000
 """An explanation may score 2,048 copies of its text."""
 _LONGEST_MESSAGE = 400
@@ -58,8 +61,12 @@ class Server:
     async def _respond(self, request: Request, path: str, work: Work) -> Response:
         start = time.perf_counter()
         try:
-            arguments = work, await self._body(request), request.headers.get("content-type", "")
-            response = await asyncio.get_running_loop().run_in_executor(self._threads, self._work, *arguments)
+            body, version = await self._body(request), self.follower.current
+            job = partial(self._work, work, version, body, request.headers.get("content-type", ""))
+            if work == self._predict and version.is_quick and len(body) <= _SMALL_BODY:
+                response = job()
+            else:
+                response = await asyncio.get_running_loop().run_in_executor(self._threads, job)
         except InputError as error:
             response = _error(getattr(error, "status", 400), str(error))
         except ClientDisconnect:
@@ -83,8 +90,7 @@ class Server:
             raise Refusal(413, f"A request may have {limit}. Split it, or raise --max-request-mb.")
         return bytes(body)
 
-    def _work(self, work: Work, body: bytes, content_type: str) -> Response:
-        version = self.follower.current
+    def _work(self, work: Work, version: Version, body: bytes, content_type: str) -> Response:
         answer = work(version, read_query(body, content_type, version.model.inputs, self.most_bytes))
         content = json.dumps(answer | {"model_version": version.name}, default=str)
         return Response(content, media_type=JSON, headers={"Model-Version": _ascii(version.name)})

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from vectorduel.model.loading import read_model
@@ -20,6 +21,12 @@ class Version:
     name: str
     """A URI that cannot move, such as ``models:/router/3``, or the start of a folder's SHA-256."""
     model: Model
+
+    @cached_property
+    def is_quick(self) -> bool:
+        """Whether a short text takes about a millisecond: it goes through no encoder and no other server."""
+        methods = self.model.scorer.methods()
+        return bool(methods) and not any(method.is_slow for method in methods)
 
     @classmethod
     def of(cls, source: str, name: str | None = None) -> "Version":

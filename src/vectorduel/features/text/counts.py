@@ -11,6 +11,8 @@ from scipy import sparse
 from vectorduel.features.text.tokenizer import Tokenizer, Tokens
 from vectorduel.features.text.vocabulary import Vocabulary
 
+_SHORT = 1000
+
 
 @dataclass(frozen=True)
 class TermCounts:
@@ -61,12 +63,16 @@ class CharNgrams:
 
     def count(self, texts: Sequence[str], vocabulary: Vocabulary) -> sparse.csr_array:
         """Count only the runs in ``vocabulary``, so that memory does not follow the unknown ones."""
+        if len(texts) == 1 and len(texts[0]) < _SHORT:  # As in a request: the matrices would take longest.
+            return vocabulary.count([chain.from_iterable(map(self._runs, self._split(texts[0])))])
         words = self._words(texts)
         return (words.counts() @ vocabulary.count(map(self._runs, words.words))).sorted_indices()
 
     def _words(self, texts: Sequence[str]) -> Tokens:
-        cased = map(str.lower, texts) if self.lowercase else texts
-        return Tokens.of(unicodedata.normalize("NFC", text).split() for text in cased)
+        return Tokens.of(map(self._split, texts))
+
+    def _split(self, text: str) -> list[str]:
+        return unicodedata.normalize("NFC", text.lower() if self.lowercase else text).split()
 
     def _runs(self, word: str) -> Iterator[str]:
         padded = f" {word} "
