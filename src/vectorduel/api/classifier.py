@@ -56,7 +56,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     [1]
     """
 
-    @keywords(Config, without=("label", "multi_label", "test"))
+    @keywords(Config, without=("label", "levels", "multi_label", "test"))
     def __init__(
         self,
         *,

@@ -128,7 +128,8 @@ def run_plan(
         if len(problem.final.test):
             raw, blank = tested.scorer.read(problem.cells(problem.final.test))
             verdict = verdict.with_held_out(
-                tested.calibration.margins(raw), tested.calibration.confidence(raw, blank)
+                tested.calibration.margins(raw),
+                tested.target.confidence_by_level(tested.calibration, raw, blank),
             )
     if verdict.comparison.audit.leaking_features:
         with status("Scoring it without the features that give the label away"):

@@ -175,7 +175,7 @@ def _rival(model: Model, against: Model | str | Path) -> Rival:
     if is_word and not os.path.isdir(os.path.expanduser(str(against))):
         return Rival(str(against))
     other = against if isinstance(against, Model) else load_model(against)
-    if type(other.target) is not type(model.target):
+    if other.target.exclusive != model.target.exclusive:
         raise InputError(
             "Only one of the two models gives several labels a text, so they cannot be compared."
         )

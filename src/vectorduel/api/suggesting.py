@@ -90,8 +90,10 @@ def suggest(
 
     table = _own_columns(model, batch, pool["cells"][chosen])
     to_fill = _label_name(model, batch.columns, labels.column if labels else None)
-    if to_fill not in table:
-        table[to_fill] = ""
+    are_levels = model.schema.labels.layout == "levels" and to_fill == model.schema.labels.name
+    for name in model.schema.labels.columns if are_levels else [to_fill]:
+        if name not in table and not (are_levels and batch.columns.find_field(name) is not None):
+            table[name] = ""
     raw, target = pool["raw"][chosen], model.target
     table[_unused("prediction", table)] = target.as_cells(target.decide(model.calibration.margins(raw)))
     table[_unused("confidence", table)] = model.calibration.confidence(raw, pool["blank"][chosen]).round(4)
@@ -118,6 +120,8 @@ def _label_name(model: Model, columns: Columns, found: Name) -> str:
     """The file's own column of labels, or else a new one that is called as in training."""
     if found is not None and columns.header and (own := columns.find(str(found))) is not None:
         return columns.header[own]
+    if model.schema.labels.layout == "levels":
+        return str(model.schema.labels.name)
     trained = model.record.label_column if model.record else None
     return trained if isinstance(trained, str) and "," not in trained else "label"
 

@@ -8,7 +8,7 @@ import psutil
 from vectorduel.classifiers.linear import MOST_AT_ONCE
 from vectorduel.classifiers.logistic import MOST_JOINT_WEIGHTS
 from vectorduel.classifiers.pruning import prunable
-from vectorduel.classifiers.registry import lookup
+from vectorduel.classifiers.registry import ORDINAL, lookup
 from vectorduel.classifiers.ridge import EXACT_ROWS
 from vectorduel.classifiers.solvers.cholesky import worth_factoring
 from vectorduel.classifiers.solvers.simd import LANES
@@ -72,7 +72,7 @@ def bytes_to_fit(name: str, size: Size) -> int:
         "histboost": matrix + 10 * cells + 31 * 256 * 20 * columns,  # A histogram a leaf and column
         "naivebayes": matrix + 24 * columns * n_classes,
     }
-    return 4 * stored_values + working[name]
+    return 4 * stored_values + working[name.removeprefix(ORDINAL)]
 
 
 def seconds_to_fit(name: str, size: Size) -> float:
@@ -91,7 +91,7 @@ def seconds_to_fit(name: str, size: Size) -> float:
         "adaboost": 5e-6 * cells,
         "histboost": 1e-4 * problems * (100 * size.columns + cells / 200),
         "naivebayes": 1e-8 * (cells + size.columns * problems),
-    }[name]
+    }[name.removeprefix(ORDINAL)]
 
 
 def total_memory() -> int:

@@ -1,7 +1,7 @@
 """The classifiers that a comparison can name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -28,6 +28,8 @@ class Classifier:
     estimator: type[BaseEstimator]
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Where the defaults differ from scikit-learn's."""
+    ordinal: bool = False
+    """Whether it is fitted for each cut of a scale, and not for each class."""
 
 
 CLASSIFIERS = {
@@ -44,6 +46,13 @@ CLASSIFIERS = {
         "Histogram gradient boosting, for dense features", HistGradientBoostingClassifier
     ),
     "naivebayes": Classifier("Complement naive Bayes, for features that are never negative", ComplementNB),
+}
+ORDINAL = "ordinal_"
+CLASSIFIERS |= {
+    ORDINAL + name: replace(
+        CLASSIFIERS[name], description=f"For ordered labels: {name} for each cut of the scale", ordinal=True
+    )
+    for name in ("svm", "logreg", "ridge")
 }
 
 

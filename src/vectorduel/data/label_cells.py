@@ -8,6 +8,7 @@ from functools import cache
 from vectorduel.data.cells import MISSING, Nested, plain_value
 from vectorduel.data.columns import Columns
 from vectorduel.data.lists import NO, YES, Labels, NotLabels, agreed, labels_in, parsed
+from vectorduel.data.paths import STEP
 from vectorduel.data.schema import LabelFormat
 from vectorduel.utils.errors import InputError
 
@@ -35,6 +36,8 @@ def read_labels(spelling: LabelFormat, columns: Columns, positions: Sequence[int
     """The labels in these columns."""
     if spelling.layout == "flags":
         values = _flags(spelling, columns, positions)
+    elif spelling.layout == "levels":
+        values = _paths(columns, positions)
     elif spelling.layout in ("slots", "votes"):
         rows = [tuple(filter(None, row)) for row in zip(*map(columns.trimmed, positions), strict=True)]
         values = list(map(_majority, rows)) if spelling.layout == "votes" else list(rows)
@@ -102,6 +105,24 @@ def _flags(spelling: LabelFormat, columns: Columns, positions: Sequence[int]) ->
                     "Mend the cell, or write ? there to leave the row out."
                 )
         values.append(tuple(labels) if is_known else None)
+    return values
+
+
+def _paths(columns: Columns, positions: Sequence[int]) -> list[Value]:
+    """One column a level. A row may stop early, but not skip a level."""
+    values: list[Value] = []
+    for (number, _), *row in zip(columns.rows, *map(columns.trimmed, positions), strict=True):
+        for level, name in enumerate(row):
+            if STEP in name:
+                cause = f"but {STEP!r} stands between levels. Write the name without it"
+            elif name and level and not row[level - 1]:
+                cause = f"and nothing above it in {columns.name(positions[level - 1])!r}. Fill that in"
+            else:
+                continue
+            raise InputError(
+                f"Row {number} has {name[:60]!r} in {columns.name(positions[level])!r}, {cause}."
+            )
+        values.append(STEP.join(filter(None, row)))
     return values
 
 

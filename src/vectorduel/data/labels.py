@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from vectorduel.data import names
@@ -13,6 +14,7 @@ from vectorduel.data.corpus import Corpus, label_counts
 from vectorduel.data.label_cells import LabelColumn, Value
 from vectorduel.data.limits import MAX_CLASSES
 from vectorduel.data.lists import Labels
+from vectorduel.data.paths import STEP, nodes, split_path
 from vectorduel.data.schema import LabelFormat
 from vectorduel.data.table import listed
 from vectorduel.utils.errors import InputError
@@ -34,7 +36,9 @@ class ClassReader:
         self._joiner, self._classes = spelling.joiner, set(spelling.classes)
         self._known = spelling.spellings()
         self._are_names = _are_names(spelling.classes)
-        self._new: dict[str, str] = {}
+        self._separator = spelling.path_separator
+        paths = spelling.classes if self._separator else ()
+        self._new = {plain_value(node): node for path in paths for node in nodes(path)}
         self._read: dict[Value, Labels | None] = {None: None, "": (), (): ()}
 
     def __call__(self, value: Value) -> Labels | None:
@@ -46,7 +50,7 @@ class ClassReader:
 
     def _split(self, text: str) -> Sequence[str]:
         """By the joiner of training. Another one counts where it gives classes that are known."""
-        if plain_value(text) in self._known:
+        if self._separator or plain_value(text) in self._known:
             return [text]
         if self._joiner and self._joiner in text:
             return _parts(text, self._joiner)
@@ -59,9 +63,39 @@ class ClassReader:
     def _class(self, label: str) -> str | None:
         if label in self._classes:
             return str(label)
+        if self._separator:
+            return self._path(label)
         if (plain := plain_value(label)) in self._known:
             return self._known[plain]
         return None if _is_no_label(plain, self._are_names) else self._new.setdefault(plain, str(label))
+
+    def _path(self, label: str) -> str | None:
+        """The path down to its first missing name. Each node keeps the spelling in which it was first met."""
+        path = ""
+        for name in takewhile(
+            lambda name: not _is_no_label(plain_value(name), True), split_path(label, self._separator)
+        ):
+            node = f"{path}{STEP}{name}" if path else name
+            path = self._new.setdefault(plain_value(node), node)
+        return path or None
+
+
+def infer_paths(column: LabelColumn, separator: str, notices: list[str]) -> LabelFormat:
+    """Add the classes of a tree to a column's format. The commonest path decides a node's spelling."""
+    spelling = replace(column.format, path_separator=separator)
+    read = ClassReader(spelling)
+    classes = sorted(
+        {path for value, _ in Counter(column.values).most_common() for path in read(value) or ()}
+    )
+    if classes and not any(STEP in path for path in classes):
+        raise InputError(
+            f"No label in {spelling.name!r} has a second level: {listed(list(map(repr, classes)), 5)}. "
+            f"Check {'--levels' if spelling.layout == 'levels' else '--path-separator'}, or leave it out."
+        )
+    tops, rests = ({path.partition(STEP)[part] for path in classes} for part in (0, 2))
+    if len(tops) == len(classes) > len(rests):
+        notices.append("No top-level name has two children. Are the levels given from the top down?")
+    return replace(spelling, classes=tuple(classes))
 
 
 def infer_classes(

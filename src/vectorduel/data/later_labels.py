@@ -22,6 +22,9 @@ def labels_called(name: str | int, trained: LabelFormat, columns: Columns, notic
     is_as_trained = names.plain(str(name)) == names.plain(str(trained.name))
     if is_as_trained and (positions := _trained_columns(trained, columns, notices)):
         return read_labels(trained, columns, positions)
+    if trained.path_separator and "," in str(name) and columns.find(str(name)) is None:
+        levels = [columns.given(level.strip(), "--label") for level in str(name).split(",")]
+        return read_labels(replace(trained, layout="levels"), columns, levels)
     is_repeated = len(same_stem(columns, names.plain(str(name)))) > 1 and trained.several
     is_one_column = isinstance(name, int) or (
         (columns.header or []).count(name) < 2 and columns.find_field(name) is not None
@@ -75,6 +78,9 @@ def _trained_columns(trained: LabelFormat, columns: Columns, notices: list[str])
     """The positions of labels that were side by side. Empty if this table does not have them so."""
     if not trained.columns:
         return []
+    if trained.layout == "levels":  # Without all of them, a name would stand at the wrong level.
+        levels = [j for title in trained.columns if (j := columns.find_field(title)) is not None]
+        return levels if len(levels) == len(trained.columns) else []
     if trained.layout != "flags" and (numbered := same_stem(columns, names.plain(str(trained.name)))):
         return numbered if len(numbered) > 1 else []
     found = {title: columns.find(title) for title in trained.columns}

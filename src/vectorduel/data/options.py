@@ -1,11 +1,23 @@
 """The options that say how labelled texts are read. Importing them loads no heavy library."""
 
+from collections.abc import Iterable
 from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from vectorduel.utils.options import Flag, Options
 
 READING = "Reading the data"
 COLUMN, COLUMNS = Flag("COLUMN", READING), Flag("COLUMN", READING, repeat=True)
+
+
+def _as_names(given: object) -> object:
+    """Split ``"a,b"``. YAML and Python may give a name as a number or a boolean."""
+    items = given.split(",") if isinstance(given, str) else given
+    return [name for item in items if (name := str(item).strip())] if isinstance(items, Iterable) else items
+
+
+NAMES = BeforeValidator(_as_names)
 
 
 class FileOptions(Options):
@@ -36,5 +48,9 @@ class ReadOptions(FileOptions):
     """The column that names each row in the files that list rows. Found where it is plain."""
     multi_label: Annotated[bool | None, Flag(panel=READING)] = None
     """Whether a text may have several labels, or none. Found if left out."""
+    levels: Annotated[list[str] | None, NAMES, Flag("A,B", READING)] = None
+    """The columns of a tree of categories, from the top down, in place of a label."""
+    path_separator: Annotated[str | None, Flag("TEXT", READING)] = None
+    """Each label is a path in a tree, with this between its levels, such as /."""
     test: Annotated[str | None, Flag("FILE", READING)] = None
     """Held-out rows, on which the recommended model is scored once."""

@@ -43,6 +43,8 @@ def read_corpus(
     multi_label: bool | None = None,
     time_format: str | None = None,
     id: Name = None,
+    levels: Names = None,
+    path_separator: str | None = None,
 ) -> Corpus:
     """Read labelled texts from a file, a folder, a built-in name such as ``r8``, or data in memory.
 
@@ -72,6 +74,10 @@ def read_corpus(
         ``"day-first"``, ``"month-first"`` or a ``strptime`` pattern, where the dates leave a doubt.
     id : column, optional
         The column that identifies each row. It is found where it is plain.
+    levels : list of columns, optional
+        The levels of a tree of categories, from the top down, in place of ``label``.
+    path_separator : str, optional
+        What stands between those levels, if each label is a whole path.
 
     Returns
     -------
@@ -87,7 +93,9 @@ def read_corpus(
     """
     if is_column(source) and is_column(label):
         source, label = with_labels(source, label), None
-    named = NamedColumns(text, label, text_pair, group, feature, time, id, multi_label, time_format)
+    named = NamedColumns(
+        text, label, text_pair, group, feature, time, id, multi_label, time_format, levels, path_separator
+    )
     opened, name, built_in = resolved(source)
     with open_table(opened, encoding, named.names, labelled=True) as table:
         check_size(0, table.length or 0)
@@ -131,6 +139,13 @@ def check_read_as(corpus: Corpus, **options: Any) -> None:
                 else f"without {option}s"
             )
             raise InputError(f"This corpus was read {was}. Give {option}= to read_corpus, or leave it out.")
+    levels = schema.labels.columns if schema.labels.layout == "levels" else ()
+    if named.levels and _plain(named.level_columns) != _plain(levels):
+        raise InputError("This corpus has been read already. Give levels= to read_corpus, and not here.")
+    if named.path_separator not in (None, schema.labels.path_separator):
+        raise InputError(
+            "This corpus has been read already. Give path_separator= to read_corpus, and not here."
+        )
     kinds = {kind for _, kind in named.features if kind}
     is_other_time = named.time_format and named.time_format not in (field.format for field in schema.fields)
     if named.multi_label not in (None, corpus.multi_label) or kinds or is_other_time:

@@ -9,11 +9,12 @@ from typing import Self
 from vectorduel.data import names
 from vectorduel.data.columns import Columns, Names, as_columns
 from vectorduel.data.feature_kinds import KINDS, infer_feature
-from vectorduel.data.label_cells import LabelColumn, Value
+from vectorduel.data.label_cells import LabelColumn, Value, read_labels
 from vectorduel.data.label_columns import given_labels, guessed_labels
-from vectorduel.data.labels import infer_classes, label_type
+from vectorduel.data.labels import infer_classes, infer_paths, label_type
+from vectorduel.data.paths import STEP
 from vectorduel.data.readers.shapes import accepted_only, tool_labels
-from vectorduel.data.schema import Field, Name, Schema
+from vectorduel.data.schema import Field, LabelFormat, Name, Schema
 from vectorduel.data.split_column import find_split, without_test_placeholders
 from vectorduel.data.table import SAMPLE, Row, Table, at, counted, listed, places
 from vectorduel.data.times import infer_time_format
@@ -36,6 +37,23 @@ class NamedColumns:
     id: Name = None
     multi_label: bool | None = None
     time_format: str | None = None
+    levels: Names = None
+    path_separator: str | None = None
+
+    @property
+    def level_columns(self) -> list[str | int]:
+        given = self.levels.split(",") if isinstance(self.levels, str) else as_columns(self.levels)
+        return [name.strip() if isinstance(name, str) else name for name in given]
+
+    def for_tree(self) -> Self:
+        """The same columns with one label a text, as a tree has. Flags that say otherwise are refused."""
+        if self.multi_label:
+            raise InputError("A text has one path in a tree. Leave out --multi-label.")
+        if self.levels and (self.label is not None or self.path_separator):
+            raise InputError("--levels names the labels' columns. Leave out --label and --path-separator.")
+        if self.levels and len(set(self.level_columns)) < 2:
+            raise InputError("--levels takes two or more columns, from the top down, as in top,sub.")
+        return replace(self, multi_label=False)
 
     @property
     def features(self) -> list[tuple[str | int, str | None]]:
@@ -54,7 +72,7 @@ class NamedColumns:
     def names(self) -> list[str]:
         labels, features = as_columns(self.without_label_kind()[0].label), (name for name, _ in self.features)
         columns = (*as_columns(self.text), *labels, self.text_pair, self.group, *features, self.time, self.id)
-        return [column for column in columns if isinstance(column, str)]
+        return [column for column in (*columns, *self.level_columns) if isinstance(column, str)]
 
 
 def _with_kind(name: str | int, kinds: Collection[str]) -> tuple[str | int, str | None]:
@@ -77,6 +95,8 @@ class Roles:
 def infer_roles(table: Table, columns: Columns, named: NamedColumns, in_memory: bool) -> Roles:
     """Decide what the columns of training data mean. Only labels that are ``in_memory`` keep their type."""
     named, label_kind = named.without_label_kind()
+    if separator := STEP if named.levels else named.path_separator:
+        named = named.for_tree()
     group, time, id_ = (
         None if name is None else columns.given(name, flag)
         for name, flag in ((named.group, "--group"), (named.time, "--time"), (named.id, "--id"))
@@ -102,10 +122,12 @@ def infer_roles(table: Table, columns: Columns, named: NamedColumns, in_memory: 
     values = answered(columns, labels, notices)
     if split is not None:
         values = without_test_placeholders(values, columns.values(split))
-    spelling = infer_classes(
-        replace(labels, values=values), named.multi_label, label_kind == "verbatim", notices
-    )
-    if in_memory and len(labels.positions) == 1:
+    labels = replace(labels, values=values)
+    if separator:
+        spelling = infer_paths(labels, separator, notices)
+    else:
+        spelling = infer_classes(labels, named.multi_label, label_kind == "verbatim", notices)
+    if in_memory and len(labels.positions) == 1 and not separator:
         given = label_type(columns.values(labels.positions[0]))
         spelling = replace(spelling, type="int" if spelling.layout == "vector" else given)
 
@@ -152,6 +174,10 @@ def answered(columns: Columns, labels: LabelColumn, notices: list[str]) -> list[
 
 def _known_labels(columns: Columns, named: NamedColumns, kind: str | None) -> LabelColumn | None:
     """The labels that need no guess: those of a labelling tool, or those that the user named."""
+    if named.levels:
+        positions = [columns.given(name, "--levels") for name in named.level_columns]
+        titles = tuple(map(columns.title, positions))
+        return read_labels(LabelFormat(",".join(titles), "levels", titles), columns, positions)
     labels = tool_labels(columns, named.label)
     if labels or named.label is None:
         return labels
@@ -176,7 +202,7 @@ def _explain_guesses(
     is_plain = [names.plain(str(name)) for name in (*titles, label)] == ["text", "label"]
     if schema.labels.layout == "votes":
         notices.append(f"The label is the majority of {listed(schema.labels.columns)}. A tie gives none.")
-    if not is_plain and (named.text is None or named.label is None):
+    if not is_plain and (named.text is None or (named.label is None and not named.levels)):
         pair = f" with its pair from {schema.texts[-1].name!r}" if schema.is_pair else ""
         notices.insert(
             0,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from vectorduel.data.cells import BOOLEANS, Number, as_number, cell, is_missing, plain_value
+from vectorduel.data.paths import STEP, split_path
 from vectorduel.data.times import TIME_HINT, as_iso, read_time
 from vectorduel.utils.errors import InputError
 
@@ -22,10 +23,10 @@ Role = Literal["text", "pair", "category", "number", "code", "date", "time", "gr
 """A ``code`` is a whole number that may be a quantity or a category, and is used as both.
 A ``date`` is a feature, while the ``time`` orders the rows."""
 
-Layout = Literal["cell", "brackets", "vector", "flags", "slots", "votes", "tool", "unknown"]
+Layout = Literal["cell", "brackets", "vector", "flags", "slots", "votes", "levels", "tool", "unknown"]
 """Labels are in a plain ``cell`` or a list; in a list without quotes; in a ``vector`` such as ``[0, 1, 1]``;
-in a column for each class, for each label or for each rater; or in the export of a labelling tool. A model
-that was saved without a schema has an ``unknown`` layout, which is then found as in training."""
+in a column for each class, each label, each rater or each level; or in the export of a labelling tool. A
+model that was saved without a schema has an ``unknown`` layout, which is then found as in training."""
 
 _TYPES: dict[str, Callable[[str], object]] = {"str": str, "int": int, "float": float, "bool": "True".__eq__}
 
@@ -126,6 +127,10 @@ class LabelFormat:
     """Sorted as text."""
     type: Literal["str", "int", "float", "bool"] = "str"
     """The labels' type, if they were given in Python. Those of a file are text."""
+    order: tuple[str, ...] = ()
+    """The steps of the scale, if the labels have an order."""
+    path_separator: str = ""
+    """What stands between the levels, if the labels are paths in a tree."""
 
     def value(self, name: str) -> object:
         """The label of this class, in the type that training was given."""
@@ -143,6 +148,7 @@ class LabelFormat:
     def name_of(self, label: object) -> str:
         """The class of a label in any type or spelling. A label that is no class comes back as text."""
         text = str(cell(label)).strip()
+        text = STEP.join(split_path(text, self.path_separator)) if self.path_separator else text
         return text if text in self.classes else self.spellings().get(plain_value(text), text)
 
 

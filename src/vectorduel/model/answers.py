@@ -1,6 +1,7 @@
 """A table of answers that a workflow can act on, as the command, Python and the served model give it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -41,7 +42,8 @@ class Answers:
     """The label of each of the target's classes, in the type that training was given."""
     encoded: np.ndarray
     """The predictions, as ``Target.encode`` gives labels."""
-    confidence: np.ndarray
+    by_level: np.ndarray
+    """The confidence, with a column for each level of the target."""
     probabilities: np.ndarray
     familiarity: np.ndarray | None
     """None unless the options need it."""
@@ -50,13 +52,25 @@ class Answers:
     audit_draws: np.ndarray | None
     """Only if the options ask for an audit."""
 
-    @property
-    def declined(self) -> np.ndarray:
-        """Which rows are under a threshold."""
+    @cached_property
+    def depth(self) -> np.ndarray:
+        """How many levels of each row's answer reach the thresholds."""
         unfamiliar = False if self.familiarity is None else self.familiarity < self.options.min_familiarity
         if self.routing and self.options.min_confidence is None:
-            return ~self.routing.decides(self.confidence) | unfamiliar
-        return (self.confidence < (self.options.min_confidence or 0)) | unfamiliar
+            sure = self.routing.decides(self.by_level)
+        else:
+            sure = ~(self.by_level < (self.options.min_confidence or 0))
+        return np.where(unfamiliar, 0, sure.sum(axis=1))
+
+    @property
+    def declined(self) -> np.ndarray:
+        """Which rows get no answer."""
+        return self.depth == 0
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """That of the answer as far as it is given or, if it is declined, of the whole one."""
+        return self.by_level[np.arange(len(self.depth)), self.depth - 1]
 
     @property
     def may_decline(self) -> bool:
@@ -70,6 +84,8 @@ class Answers:
             lists = (sorted(self.labels[flags].tolist()) for flags in self.encoded & ~self.declined[:, None])
             return np.fromiter(lists, object, len(self.encoded))
         predictions = self.labels[self.encoded]
+        if self.target.depth > 1:
+            predictions = self.target.paths()[self.encoded, self.depth - 1]
         if self.may_decline:
             predictions = predictions.astype(object)
             predictions[self.declined] = "" if isinstance(self.labels[0], str) else None
@@ -81,6 +97,8 @@ class Answers:
         if not self.target.exclusive:
             predictions = np.array([SEPARATOR.join(map(cell, labels)) for labels in predictions], object)
         columns: dict[str, Any] = {"prediction": predictions, "confidence": self.confidence}
+        if self.target.depth > 1:
+            columns |= {f"level_{at}_confidence": own for at, own in enumerate(self.by_level.T, start=1)}
         if options.familiarity:
             columns["familiarity"] = self.familiarity
         if options.top:
@@ -93,6 +111,8 @@ class Answers:
                 columns[f"p:{self.target.classes[at]}"] = self.probabilities[:, at]
         if self.may_decline:
             columns["declined"] = self.declined
+            if self.target.depth > 1:
+                columns["partial"] = ~self.declined & (predictions != self.labels[self.encoded])
         if self.audit_draws is not None:
             columns["audit"] = ~self.declined & (self.audit_draws < options.audit)
         return columns

@@ -25,6 +25,8 @@ KINDS = {
     "one_label": "task.target.OneLabel",
     "calibration": "task.calibration.Calibration",
     "several_labels": "task.target.SeveralLabels",
+    "ordered": "task.ordered.Ordered",
+    "tree": "task.tree.Tree",
     "thresholds": "task.thresholds.Thresholds",
     # Representations.
     "side_by_side": "features.representation.SideBySide",

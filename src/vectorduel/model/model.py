@@ -77,7 +77,7 @@ class Model:
 
     @cached_property
     def _labels(self) -> np.ndarray:
-        """The label of each of the target's classes, which are sorted as text."""
+        """The label of each of the target's classes, in the target's order."""
         labels = self.schema.labels
         return np.array(
             list(map(labels.value, self.target.classes)), object if labels.type == "str" else None
@@ -101,6 +101,7 @@ class Model:
         """Each row's label, or list of labels.
 
         Under a threshold, given or saved, it is empty: None, where the labels are numbers or booleans.
+        A path in a tree is cut off after the last level that reaches the threshold.
         """
         options = AnswerOptions(min_confidence=min_confidence, min_familiarity=min_familiarity)
         return self._predictions(X, options).predictions()
@@ -179,7 +180,7 @@ class Model:
             self.target,
             self._labels,
             self.target.decide(calibration.margins(raw)),
-            calibration.confidence(raw, blank),
+            self.target.confidence_by_level(calibration, raw, blank),
             calibration.probabilities(raw, blank),
             self._familiarity(cells, raw) if options.familiarity or options.min_familiarity else None,
             options,

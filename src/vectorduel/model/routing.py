@@ -25,6 +25,21 @@ class Routing:
         return confidence >= (np.inf if self.min_confidence is None else self.min_confidence)
 
 
+def answered(right: np.ndarray, confidence: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows get an answer from this confidence up, and whether each of those answers is right.
+
+    The arrays are rows x levels. An answer goes down to the last level that reaches ``least``.
+    """
+    depth = (confidence >= least).sum(axis=1)
+    return depth > 0, right[depth > 0, depth[depth > 0] - 1]
+
+
+def changes_by_level(right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What each level of each row adds to the answers, and to the right ones, once a threshold admits it."""
+    answers = np.broadcast_to(np.arange(right.shape[1]) == 0, right.shape)
+    return answers.ravel(), np.diff(right.astype(int), prepend=0).ravel()
+
+
 def audit_draws(texts: Sequence[str]) -> np.ndarray:
     """A number from 0 to 1 for each text. A text is audited if its number is under the wanted share.
 

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from vectorduel.data.cells import plain_value
+from vectorduel.data.paths import renamed_path
 from vectorduel.task.target import Target
 
 Labels = tuple[str, ...]
@@ -28,16 +29,20 @@ class Renaming:
 
     def __init__(self, target: Target, renames: Mapping[str, str], spellings: Iterable[str] = ()) -> None:
         self._renames = {plain_value(old): new for old, new in renames.items()}
+        self._are_paths = target.depth > 1
         self._exact = {*spellings} or {*target.classes}
         known = (*renames.values(), *target.classes, *self._exact)
         self._spellings = {plain_value(name): name for name in known}
         names = list(map(self.name, target.classes))
-        self.target = replace(target, classes=tuple(dict.fromkeys(names)))
+        self.target = target.renamed(self.name)
         position = {name: at for at, name in enumerate(self.target.classes)}
         self._position = np.array([position[name] for name in names])
 
     def name(self, label: str) -> str:
-        label = self._renames.get(plain_value(label), label)
+        if self._are_paths:
+            label = renamed_path(label, self._renames)
+        else:
+            label = self._renames.get(plain_value(label), label)
         return label if label in self._exact else self._spellings.get(plain_value(label), label)
 
     def labels(self, labels: Labels) -> Labels:

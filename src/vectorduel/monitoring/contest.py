@@ -59,7 +59,7 @@ def contest(
 
     ``met`` marks the rows that a champion without a record may have learnt from, if that is known.
     """
-    if type(champion.target) is not type(challenger.target):
+    if champion.target.exclusive != challenger.target.exclusive:
         return Decision(False, f"it and {name} give different kinds of label", "train both on the same kind")
     renames = dict(challenger.record.renames) if challenger.record else {}
     renaming = Renaming(champion.target, renames, challenger.target.classes)

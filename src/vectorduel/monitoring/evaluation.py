@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from vectorduel.monitoring.promises import Promise, RoutingCheck
 from vectorduel.monitoring.sampling import Picked
 from vectorduel.monitoring.tally import Difference
 from vectorduel.selection.statistics.evidence import Estimate
+from vectorduel.task.metrics import Scale
 
 FORMAT_VERSION = 2
 """Of evaluation.json."""
@@ -33,6 +34,9 @@ class Findings:
     metric: str
     """The one that the model was chosen by."""
     metric_names: Mapping[str, str]
+    scales: Mapping[str, Scale]
+    in_order: bool
+    """Whether the classes have an order."""
     documents: int
     """The rows of the data."""
     scored: int
@@ -51,6 +55,8 @@ class Findings:
     unknown_classes: Sequence[UnknownClass] = ()
     missing_classes: Sequence[MissingClass] = ()
     classes: Sequence[Mapping[str, Any]] = ()
+    distances: Sequence[float] = ()
+    """With an order: the share of answers that are 0, 1, 2 and more steps off."""
     calibration: Mapping[str, Any] | None = None
     coverage: Sequence[Mapping[str, float]] = ()
     mistakes: Sequence[Mapping[str, Any]] = ()
@@ -100,7 +106,7 @@ class Findings:
     def as_dict(self) -> dict[str, Any]:
         """The content of evaluation.json."""
         content = asdict(self)
-        del content["metric_names"]
+        del content["metric_names"], content["scales"], content["in_order"]
         content["drift"] = content["drift"] or {"alarm": None}
         content["metrics"] = {name: estimate.score for name, estimate in self.metrics.items()}
         intervals = {name: [estimate.ci_low, estimate.ci_high] for name, estimate in self.metrics.items()}
@@ -183,8 +189,9 @@ class Findings:
             return None
         shown = [self.metric if self.metric in self.metrics and not self.picked else "accuracy"]
         scores = (
-            f"{self.metric_names[name]} is {(now := self.metrics[name]).score:.1%} "
-            f"(95% interval {now.ci_low:.1%} to {now.ci_high:.1%})"
+            "{} is {} (95% interval {} to {})".format(
+                self.metric_names[name], *map(self.scales[name].show, astuple(self.metrics[name]))
+            )
             for name in dict.fromkeys(shown + ([self.promise.metric] if self.promise else []))
         )
         return f"On {counted(self.scored, 'labelled text')}, {', and '.join(scores)}."
@@ -203,17 +210,17 @@ class Findings:
             "classes": "expected for these classes",
             "confidence": "expected for texts as hard as these",
         }[promise.basis]
-        words = self.metric_names[promise.metric]
-        change = f"{words} is {_gap(promise, promise.level)} from the {promise.promised:.1%} {source}"
+        words, scale = self.metric_names[promise.metric], self.scales[promise.metric]
+        gap, promised = _gap(promise, promise.level, scale), scale.show(promise.promised)
+        change = f"{words} is {gap} from the {promised} {source}"
+        least_gain, most_gain = sorted(scale.sign * end for end in (promise.ci_low, promise.ci_high))
         if promise.dropped:
-            return f"It has dropped: {change}."
+            return f"It has {'dropped' if scale.sign > 0 else 'become worse'}: {change}."
         if self.dropped or not promise.holds:
             return f"{change[0].upper()}{change[1:]}."
-        if promise.ci_low > 0:
+        if least_gain > 0:
             return f"It does better than expected: {change}."
-        return (
-            f"No drop is {'sure and large enough to act on' if promise.ci_high < 0 else 'shown'}: {change}."
-        )
+        return f"No drop is {'sure and large enough to act on' if most_gain < 0 else 'shown'}: {change}."
 
     def _routing(self) -> str | None:
         if not (check := self.routing):
@@ -250,9 +257,9 @@ class Findings:
     def _against(self) -> str | None:
         if not (other := self.against):
             return None
-        standing = "cannot be told from"
+        standing, scale = "cannot be told from", self.scales[other.metric]
         if other.ci_low > 0 or other.ci_high < 0:
-            standing = "is better than" if other.difference > 0 else "is worse than"
+            standing = "is better than" if scale.sign * other.difference > 0 else "is worse than"
         rows = "the same rows"
         if unanswered := self.scored - other.rows:
             rows = (
@@ -260,7 +267,7 @@ class Findings:
             )
         return (
             f"It {standing} {other.name}, whose {self.metric_names[other.metric]} on {rows} is "
-            f"{other.other_score:.1%}: {_gap(other, 0.95)}."
+            f"{scale.show(other.other_score)}: {_gap(other, 0.95, scale)}."
         )
 
     def _drift(self) -> str | None:
@@ -327,6 +334,6 @@ def _where(found: UnknownClass | MissingClass) -> str:
     return f"{found.texts:,} rows: {', '.join([*map(str, found.rows), *more])}"
 
 
-def _gap(gap: Promise | Difference, level: float) -> str:
-    value, low, high = (f"{100 * number:+.1f}" for number in (gap.difference, gap.ci_low, gap.ci_high))
-    return f"{value} points ({level:.0%} interval {low} to {high})"
+def _gap(gap: Promise | Difference, level: float, scale: Scale) -> str:
+    value, low, high = (scale.digits(number, "+") for number in (gap.difference, gap.ci_low, gap.ci_high))
+    return f"{value}{' points' * scale.percent} ({level:.0%} interval {low} to {high})"

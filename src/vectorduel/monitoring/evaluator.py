@@ -11,9 +11,11 @@ from vectorduel.data.batches import Batch
 from vectorduel.data.cells import plain_value
 from vectorduel.data.columns import Name
 from vectorduel.data.limits import MAX_CLASSES
+from vectorduel.data.paths import nodes, upper_nodes
 from vectorduel.data.table import counted, listed
 from vectorduel.model.familiarity import READ_CHARACTERS, row_texts
 from vectorduel.model.model import Model
+from vectorduel.model.routing import answered
 from vectorduel.monitoring import drift, tally
 from vectorduel.monitoring.baseline import units_of
 from vectorduel.monitoring.classes import Confusions, Labels, Renaming
@@ -31,7 +33,7 @@ from vectorduel.monitoring.promises import (
 )
 from vectorduel.monitoring.reservoir import Reservoir, objects
 from vectorduel.monitoring.sampling import Picked, are_typical, file_was_picked, labels_were_picked
-from vectorduel.monitoring.tally import Reliability, Tally
+from vectorduel.monitoring.tally import Reliability, Tally, right_by_level
 from vectorduel.task.inputs import Cells
 from vectorduel.task.target import SEPARATOR
 from vectorduel.task.units import Unit
@@ -85,6 +87,8 @@ class Evaluator:
         self._tally, self._confusions = Tally(target), Confusions(target.classes)
         self._ours, self._theirs = Tally(target), Tally(self._rivals_renaming.target)
         """Both sides of ``--against``, on the rows that the rival answers."""
+        self._upper = set(map(plain_value, upper_nodes(target.classes))) if target.depth > 1 else set()
+        self._upper -= set(map(plain_value, target.classes))
         self._rows: Counter[str] = Counter()
         self._reliability, self._mistakes = Reliability(), Reservoir(MOST_MISTAKES)
         self._scored = Reservoir(tally.SAMPLE)
@@ -109,7 +113,9 @@ class Evaluator:
             labels = self._labels.read(batch.columns)
         self._has_labels |= any(labels)
         self._names.update(name for own in labels for name in own or ())
-        unlabelled = np.array([own is None for own in labels])
+        partial = np.array([bool(own) and self._is_partial(own or ()) for own in labels])
+        self._rows["partial"] += int(partial.sum())
+        unlabelled = np.array([own is None for own in labels]) | partial
         scored = np.ones(len(texts), bool)
         reasons = {"empty": empty, "seen": seen, "seen_group": seen_group, "unlabelled": unlabelled}
         for reason, rows in reasons.items():
@@ -120,11 +126,13 @@ class Evaluator:
         if not (read := scored | fresh).any():
             return
         raw, blank = model.scorer.read(_take(batch.cells, read))
+        by_level = model.target.confidence_by_level(model.calibration, raw, blank)
         columns = {
             "text": objects(text[:READ_CHARACTERS] for text in compress(texts, read)),
             "row": numbers[read],
             "raw": raw,
-            "confidence": model.calibration.confidence(raw, blank),
+            "confidence": by_level[:, -1],
+            "by_level": by_level,
             "unlabelled": unlabelled[read],
         }
         if self._id_column is not None:
@@ -148,7 +156,7 @@ class Evaluator:
         scored = self._tally.rows if self._has_labels else 0
         if len(fresh := self._fresh):
             found = drift.find_drift(model, fresh["text"].tolist(), fresh["raw"], fresh["row"])
-            traffic, picked = fresh["confidence"], self._how_picked() if scored else None
+            traffic, picked = fresh["by_level"][:, 0], self._how_picked() if scored else None
         if picked in ("audit", "file"):
             found = traffic = None
         findings = Findings(
@@ -156,6 +164,8 @@ class Evaluator:
             data=data,
             metric=record.metric if record else "macro_f1",
             metric_names={key: metric.words for key, metric in model.target.metrics.items()},
+            scales={key: metric.scale for key, metric in model.target.metrics.items()},
+            in_order=model.target.in_order,
             documents=rows["all"],
             scored=scored,
             left_out={reason: rows[reason] for reason in ("empty", "seen", "seen_group", "unlabelled")},
@@ -165,6 +175,10 @@ class Evaluator:
             routing=RoutingCheck.of(model.routing, traffic) if model.routing else None,
         )
         return self._with_scores(findings) if scored else findings
+
+    def _is_partial(self, labels: Labels) -> bool:
+        """Whether a path stops above the leaves, so that it cannot score one."""
+        return bool(self._upper) and plain_value(self._renaming.name(labels[0])) in self._upper
 
     def _seen_by(self, model: Model, batch: Batch, cells: Cells) -> tuple[Unit, np.ndarray, np.ndarray]:
         """The rows' units, and which rows have a text, or a group, that the model was trained on."""
@@ -194,10 +208,11 @@ class Evaluator:
         answers, confidence = self._tally.add(texts, unit, labels, margins), rows["confidence"]
         if len(self._tally.actual) > MAX_CLASSES + len(self._model.target.classes):
             raise self._not_labels()
-        wrong = np.array([set(own) != set(answer) for own, answer in zip(labels, answers, strict=True)])
+        right = right_by_level(self._tally.target, labels, answers)
+        wrong = ~right[:, -1]
         self._confusions.add(rows["row"], labels, answers, confidence)
-        self._reliability.add(confidence, ~wrong)
-        self._scored.add(texts, unit=unit, confidence=confidence, right=~wrong)
+        self._reliability.add(rows["by_level"], right)
+        self._scored.add(texts, unit=unit, confidence=confidence, by_level=rows["by_level"], right=right)
         label, prediction = (
             objects(map(SEPARATOR.join, compress(side, wrong))) for side in (labels, answers)
         )
@@ -227,10 +242,10 @@ class Evaluator:
         margins: np.ndarray,
         said: np.ndarray | list[Labels | None],
     ) -> None:
-        answered = np.array([own is not None for own in said])
-        if answered.any():
-            rows = texts[answered], unit[answered], list(compress(labels, answered))
-            self._ours.add(*rows, margins[answered])
+        given = np.array([own is not None for own in said])
+        if given.any():
+            rows = texts[given], unit[given], list(compress(labels, given))
+            self._ours.add(*rows, margins[given])
             self._theirs.add(
                 *rows, said if isinstance(said, np.ndarray) else [own for own in said if own is not None]
             )
@@ -268,6 +283,7 @@ class Evaluator:
             routing=findings.routing and self._with_precision(findings.routing, findings.picked),
             missing_classes=() if shares is None else self._confusions.missing(shares, bool(findings.picked)),
             classes=self._tally.by_class(),
+            distances=self._tally.distances(),
             calibration=self._reliability.calibration(),
             coverage=self._reliability.coverage(),
             mistakes=mistakes,
@@ -291,12 +307,15 @@ class Evaluator:
     def _with_precision(self, check: RoutingCheck, picked: Picked | None) -> RoutingCheck:
         routing, record, scored = self._model.routing, self._model.record, self._scored
         assert routing
-        decided, fair = routing.decides(scored["confidence"]), picked is None
+        least = np.inf if routing.min_confidence is None else routing.min_confidence
+        (decided, right), fair = answered(scored["right"], scored["by_level"], least), picked is None
         if picked and record and record.out_of_fold:
             others = self._fresh["confidence"] if picked == "labels" else record.out_of_fold.confidence
-            fair = are_typical(scored["confidence"][decided], others[routing.decides(others)])
+            # In a tree, the decided rows reach down to a lower confidence of the whole path.
+            own = scored["confidence"][decided]
+            fair = are_typical(own, others[others >= own.min(initial=least)])
         unit = np.unique(scored["unit"][decided], return_inverse=True)[1]
-        return check.with_labels(scored["right"][decided], unit, fair)
+        return check.with_labels(right, unit, fair)
 
     def _check_without_labels(self) -> None:
         if self._rival:
@@ -334,7 +353,9 @@ class Evaluator:
                 f"{counted(sum(given[answer] for answer in strange), 'answer')} of {rival and rival.name} "
                 f"named no class, and counted as wrong: {listed([f'{name!r:.40}' for name in strange], 5)}."
             )
-        names = set(map(plain_value, self._names))
+        if partial := self._rows["partial"]:
+            doubts.append(f"{counted(partial, 'label')} with only an upper level counted as no label.")
+        names = {plain_value(node) for name in self._names for node in nodes(name)}
         if unused := [repr(old) for old in self._given_renames if plain_value(old) not in names]:
             doubts.append(f"--rename names {listed(unused)}, which is neither a class nor a label.")
         if scored and (sampled := self._tally.sampled):

@@ -13,7 +13,7 @@ from vectorduel.model.training_record import OutOfFold
 from vectorduel.monitoring.classes import Renaming
 from vectorduel.selection.statistics.evidence import ALPHA, Estimate, Evidence
 from vectorduel.selection.statistics.shares import effective_rows, lower_bound, share_estimate
-from vectorduel.task.metrics import Counts, Scale, are_right
+from vectorduel.task.metrics import Scale, are_right
 
 LEAST_LABELS = 30
 """Fewer independent labelled rows show nothing, either way."""
@@ -117,7 +117,7 @@ class PromiseCheck:
         """
         target, renaming = self.model.target, self.renaming
         metric = target.metrics[name]
-        whole = metric.of_counts(Counts.of(usual.y, usual.answers, len(target.classes)))
+        whole = None if metric.needs_scores else metric.score(usual.y, target.flags(usual.answers))
         y, answers = renaming.encoded(usual.y), renaming.encoded(usual.answers)
         kept = ~renaming.target.flags(y)[:, ~present].any(axis=1)
         if promised and (whole is None or (kept.all() and len(present) == len(target.classes))):
@@ -125,7 +125,7 @@ class PromiseCheck:
         if whole is None or not kept.any():
             return None
         own = Evidence.of_rows(
-            metric, y[kept], [renaming.target.flags(answers[kept])], usual.unit[kept]
+            renaming.target.metrics[name], y[kept], [renaming.target.flags(answers[kept])], usual.unit[kept]
         ).estimate()
         if promised is None:
             return own

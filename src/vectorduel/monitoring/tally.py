@@ -7,15 +7,17 @@ themselves, and come from a sample when there are too many to keep.
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
+from vectorduel.model.routing import changes_by_level
 from vectorduel.monitoring.classes import Labels
 from vectorduel.monitoring.reservoir import Reservoir, objects
 from vectorduel.selection.statistics.evidence import ALPHA, Estimate, Evidence
-from vectorduel.task.metrics import Counts, Metric
+from vectorduel.task.metrics import Counts
 from vectorduel.task.target import Target
 
 SAMPLE = 20_000
@@ -42,6 +44,12 @@ class Difference:
 def answers_of(target: Target, margins: np.ndarray) -> list[Labels]:
     classes = np.array(target.classes, object)
     return [tuple(classes[flags]) for flags in target.flags(target.decide(margins))]
+
+
+def right_by_level(target: Target, labels: Sequence[Labels], answers: Sequence[Labels]) -> np.ndarray:
+    """``Target.right_by_level``, from names. A label need not be one of the classes."""
+    wider = replace(target, classes=tuple(sorted({*chain(*labels), *chain(*answers)})))
+    return wider.right_by_level(wider.encode(labels), wider.encode(answers))
 
 
 class Tally:
@@ -87,7 +95,7 @@ class Tally:
         return [name for name, metric in self.target.metrics.items() if metric.of_counts(counts) is None]
 
     def by_class(self) -> list[dict[str, Any]]:
-        """The scores of each class that is a label or an answer, weakest first."""
+        """The scores of each class that is a label or an answer: in their order, or else weakest first."""
         classes = sorted(self.actual | self.given)
         counts = self._counts(classes)
         table = {"predicted": counts.predicted, **counts.table()}
@@ -95,14 +103,22 @@ class Tally:
             {"label": label, **{name: column[at].item() for name, column in table.items()}}
             for at, label in enumerate(classes)
         ]
-        return sorted(rows, key=lambda row: row["f1"])
+        place = {name: at for at, name in enumerate(self.target.classes) if self.target.in_order}
+        return sorted(rows, key=lambda row: (place.get(row["label"], len(place)), row["f1"]))
+
+    def distances(self) -> list[float]:
+        """The share of answers that are 0, 1, 2 and more steps off, if the classes have an order."""
+        if not self.target.in_order:
+            return []
+        target, y, margins = self._kept()
+        return target.distances(y, target.decide(margins)).tolist()
 
     def estimates(self) -> dict[str, Estimate]:
         """Each metric's score and interval. ROC AUC is left out if the rows are all of one class."""
         estimates, (target, y, margins) = {}, self._kept()
         known = np.arange(len(target.classes)) < len(self.target.classes)
-        for name, metric in self.target.metrics.items():
-            score, influence = self._measure(metric, self.target.classes, target, y, margins)
+        for name, metric in target.metrics.items():
+            score, influence = self._measure(name, self.target.classes, target, y, margins)
             if np.isfinite(score):
                 one_fold = np.zeros(len(y), int)
                 evidence = Evidence.measure(
@@ -115,14 +131,14 @@ class Tally:
     def against(self, other: "Tally", name: str, metric: str) -> Difference:
         """The paired difference from ``other``, which has the same rows, over the classes that either has.
 
-        Where the rows give no ROC AUC, macro F1 stands in for it.
+        This side's order or tree scores both. Where the rows give no ROC AUC, macro F1 stands in for it.
         """
         classes = {*self.target.classes, *other.target.classes, *other.given}
         if metric == "macro_auc" and not (other._has_margins and len(classes & set(self.actual)) > 1):
             metric = "macro_f1"
         scoring = self.target.metrics[metric]
-        score, influence = self._measure(scoring, classes, *self._kept())
-        other_score, other_influence = other._measure(scoring, classes, *other._kept())
+        score, influence = self._measure(metric, classes, *self._kept())
+        other_score, other_influence = other._measure(metric, classes, *other._kept(self.target))
         shares = np.bincount(self._units, influence - other_influence) / len(influence)
         freedom, gap = len(shares) - 1, score - other_score
         reach = np.inf
@@ -136,10 +152,10 @@ class Tally:
         return np.unique(self._sample["unit"], return_inverse=True)[1]
 
     def _measure(
-        self, metric: Metric, over: Collection[str], target: Target, y: np.ndarray, margins: np.ndarray
+        self, key: str, over: Collection[str], target: Target, y: np.ndarray, margins: np.ndarray
     ) -> tuple[float, np.ndarray]:
         """The score ``over`` some classes, and each kept row's influence, scaled to all rows."""
-        over, counted = set(over), list(self.actual | self.given)
+        metric, over, counted = target.metrics[key], set(over), list(self.actual | self.given)
         on_sample = metric.over(np.array([name in over for name in target.classes]))
         score = metric.over(np.array([name in over for name in counted], bool)).of_counts(
             self._counts(counted)
@@ -153,7 +169,7 @@ class Tally:
         hits, actual, given = (np.array([counter[name] for name in classes], int) for counter in counters)
         return Counts(hits, actual, given, self.rows, self.right)
 
-    def _kept(self) -> tuple[Target, np.ndarray, np.ndarray]:
+    def _kept(self, like: Target | None = None) -> tuple[Target, np.ndarray, np.ndarray]:
         """The sample as a target reads it, with a column for each class that only the labels have."""
         labels, said, known = self._sample["labels"], self._sample["said"], self.target.classes
         classes = (*known, *sorted(set(self.actual) - set(known)))
@@ -165,7 +181,7 @@ class Tally:
             margins = np.full((len(said), len(classes)), -1, np.float32)
             for row, answer in enumerate(said):
                 margins[row, [position.get(name, 0) for name in answer]] = 1
-        target = replace(self.target, classes=classes)
+        target = replace(like or self.target, classes=classes)
         return target, target.encode(list(labels)), margins
 
 
@@ -175,10 +191,14 @@ class Reliability:
     def __init__(self) -> None:
         self._sums = np.zeros((3, 100))
         """The number of rows, the sum of their confidences, and the number that are right."""
+        self._admitted = np.zeros((2, 100))
+        """What a threshold that comes down to each step adds to the answers, and to the right ones."""
 
     def add(self, confidence: np.ndarray, right: np.ndarray) -> None:
+        """Count rows. Both arrays have a column for each level."""
         step = np.minimum(confidence * 100, 99).astype(int)
-        self._sums += [np.bincount(step, weights, 100) for weights in (None, confidence, right)]
+        self._sums += [np.bincount(step[:, -1], own, 100) for own in (None, confidence[:, -1], right[:, -1])]
+        self._admitted += [np.bincount(step.ravel(), change, 100) for change in changes_by_level(right)]
 
     def calibration(self) -> dict[str, Any]:
         """The expected calibration ``error`` over ten ``bins`` of equal width."""
@@ -192,12 +212,12 @@ class Reliability:
 
     def coverage(self) -> list[dict[str, float]]:
         """At round values of ``min_confidence``: the share of texts that is kept, and their accuracy."""
-        table: dict[float, dict[str, float]] = {}
+        table: dict[tuple[float, float], dict[str, float]] = {}
         for least in (0, 30, 50, 60, 70, 80, 90, 95, 99):
-            rows, _, right = self._sums[:, least:].sum(axis=1).tolist()
+            rows, right = self._admitted[:, least:].sum(axis=1).tolist()
             if rows:
                 kept = rows / float(self._sums[0].sum())
                 table.setdefault(
-                    rows, {"min_confidence": least / 100, "kept": kept, "accuracy": right / rows}
+                    (rows, right), {"min_confidence": least / 100, "kept": kept, "accuracy": right / rows}
                 )
         return list(table.values())

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from vectorduel.monitoring.drift import UNFAMILIAR, Change, Check, Drift
 from vectorduel.monitoring.evaluation import Findings, moved
-from vectorduel.selection.verdict.formatting import p_value, points
+from vectorduel.selection.verdict.formatting import p_value, points, steps_off
 from vectorduel.utils.escaping import for_markdown, for_terminal
 
 _BRIEF_ROWS, _BRIEF_TEXT, _PAGE_TEXT = 8, 100, 400
@@ -89,14 +89,21 @@ def _score_tables(found: Findings, text_length: int) -> list[Section]:
             [
                 (
                     found.metric_names[name],
-                    points(at.score),
-                    f"{points(at.ci_low)} to {points(at.ci_high)}",
+                    found.scales[name].digits(at.score),
+                    " to ".join(map(found.scales[name].digits, (at.ci_low, at.ci_high))),
                 )
                 for name, at in found.metrics.items()
             ],
         ),
         Section(
-            "Classes, weakest first",
+            "How far off the answers are",
+            "",
+            ("answer", "share"),
+            (False, True),
+            [(steps_off(steps), f"{share:.1%}") for steps, share in enumerate(found.distances)],
+        ),
+        Section(
+            "Classes, in order" if found.in_order else "Classes, weakest first",
             "",
             ("class", "texts", "predicted", "precision", "recall", "F1"),
             (False, True, True, True, True, True),

@@ -46,15 +46,19 @@ def legend(figure: Figure) -> list[tuple[str, str]]:
 
 def score_against_cost(rows: Sequence[Row], metric: str, costs: Sequence[float], label: str) -> Figure:
     """Plot each pairing's score against its cost, with a line through the best at each cost."""
-    order = np.argsort([-row.comparable for row in rows], kind="stable")
+    scale = rows[0].scale
+    order = np.argsort([-scale.sign * row.comparable for row in rows], kind="stable")
     rows = [rows[at] for at in order]
-    x, y = np.maximum(np.array(costs), 1e-4)[order], np.array([100 * row.comparable for row in rows])
+    x, y = np.maximum(np.array(costs), 1e-4)[order], np.array([scale.factor * row.comparable for row in rows])
     front = np.flatnonzero(x < np.minimum.accumulate(np.r_[np.inf, x[:-1]]))[::-1]
     colours = np.array([GREEN if row.recommended else _COLOURS[row.standing] for row in rows])
-    with plot(label, f"{metric}, %", "log") as axes:
-        across, up = max((x.max() / x.min()) ** 0.08, 1.6), max(0.1 * np.ptp(y), 0.5)
-        left, right, bottom = x.min() / across, x.max() * across, y.min() - up
-        axes.set(xlim=(left, right), ylim=(bottom, y.max() + up))
+    with plot(label, metric, "log") as axes:
+        across, up = (
+            max((x.max() / x.min()) ** 0.08, 1.6),
+            scale.sign * max(0.1 * np.ptp(y), scale.factor / 200),
+        )
+        left, right, bottom = x.min() / across, x.max() * across, y[-1] - up
+        axes.set(xlim=(left, right), ylim=(bottom, y[0] + up))  # The best is at the top, also of errors.
         corners = np.r_[x[front[0]], x[front], right], np.r_[bottom, y[front], y[0]]
         axes.step(*corners, where="post", color=MUTED, linewidth=1, zorder=1)
         subs = (1,) if right > 1000 * left else (1, 3) if right > 30 * left else (1, 2, 5)
@@ -84,16 +88,18 @@ def score_against_concepts(rows: Sequence[Row], metric: str) -> Figure | None:
             without.append(row)
         elif not any(key.endswith("n_concepts") for chosen in row.entry.tuned for key in chosen):
             name = re.sub(r"\(n_concepts=\d+\)|n_concepts=\d+, ?|, ?n_concepts=\d+", "", row.entry.name)
-            lines.setdefault(name, {}).setdefault(counts[0], 100 * row.comparable)
+            lines.setdefault(name, {}).setdefault(counts[0], row.scale.factor * row.comparable)
     sweeps = [(name, sorted(line.items())) for name, line in lines.items() if len(line) > 1][: len(SERIES)]
     if not sweeps:
         return None
-    with plot("concepts", f"{metric}, %", "log") as axes:
+    with plot("concepts", metric, "log") as axes:
         for (name, line), colour in zip(sweeps, SERIES, strict=False):
             axes.plot(*zip(*line, strict=True), "o-", color=colour, markersize=4, label=name)
         if without:
             label = f"the best without concepts: {without[0].entry.name}"
-            axes.axhline(100 * without[0].comparable, color=MUTED, linestyle="--", label=label)
+            axes.axhline(
+                without[0].scale.factor * without[0].comparable, color=MUTED, linestyle="--", label=label
+            )
         ticks = _spaced(sorted({count for _, line in sweeps for count, _ in line}))
         axes.set_xticks(ticks, map(str, ticks))
     return _figure(axes)
@@ -147,19 +153,20 @@ def precision_against_coverage(answers: Mapping[str, Predictions]) -> Figure:
 
 def learning_curves(curves: Sequence[Curve], metric: str) -> Figure:
     """Plot the learning curves, each continued by a dashed line to its forecast for twice the labels."""
-    with plot("texts to learn from", f"{metric}, %", "log") as axes:
-        ticks = {round(rows) for rows in curves[0].rows}
+    with plot("texts to learn from", metric, "log") as axes:
+        ticks, scale = {round(rows) for rows in curves[0].rows}, curves[0].scale
         for curve, colour in zip(curves, SERIES, strict=False):
             measured = np.isfinite(curve.means)
-            rows, scores = curve.rows[measured], 100 * curve.means[measured]
+            rows, scores = curve.rows[measured], scale.factor * curve.means[measured]
             axes.plot(rows, scores, "o-", color=colour, markersize=4, label=curve.name)
             if not (forecast := curve.forecast()):
                 continue
-            end = 100 * (curve.score_with_twice(scores[-1] / 100) or 0)
+            end = scale.factor * (curve.score_with_twice(scores[-1] / scale.factor) or 0)
             axes.plot([rows[-1], forecast.rows], [scores[-1], end], "--", color=colour, linewidth=1)
             ticks.add(forecast.rows)
             if curve is curves[0]:
-                low, high = end + 100 * (np.array([forecast.gain_low, forecast.gain_high]) - forecast.gain)
+                doubt = np.array([forecast.gain_low, forecast.gain_high]) - forecast.gain
+                low, high = end + scale.sign * scale.factor * doubt
                 axes.vlines(forecast.rows, low, high, color=colour, linewidth=3, alpha=0.5)
         axes.margins(x=0.1)
         shown = _spaced(sorted(max(tick, 1) for tick in ticks))

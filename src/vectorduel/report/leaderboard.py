@@ -6,8 +6,9 @@ import numpy as np
 
 from vectorduel.selection.verdict.choice import Estimate
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
-from vectorduel.selection.verdict.formatting import amount, points
+from vectorduel.selection.verdict.formatting import amount
 from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.task.metrics import Scale
 
 PROTOCOLS = {"strict": "strict protocol", "published": "protocol as published"}
 
@@ -24,6 +25,11 @@ class Row:
     recommended: bool
     standing: str
     """``best``, ``tied``, ``worse`` or ``stopped``."""
+    scale: Scale
+
+    @property
+    def score(self) -> str:
+        return self.scale.digits(self.estimate.score)
 
     @property
     def contender(self) -> bool:
@@ -35,14 +41,15 @@ class Row:
 
     @property
     def interval(self) -> str:
-        return f"{points(self.estimate.ci_low)}-{points(self.estimate.ci_high)}"
+        return f"{self.scale.digits(self.estimate.ci_low)}-{self.scale.digits(self.estimate.ci_high)}"
 
     @property
     def behind(self) -> list[str]:
         """The gap to the best, and its interval. Blank for the best itself."""
         if self.standing == "best":
             return ["", ""]
-        return [points(self.gap.score), f"{points(max(self.gap.ci_low, 0))}-{points(self.gap.ci_high)}"]
+        gap, low, high = map(self.scale.digits, (self.gap.score, max(self.gap.ci_low, 0), self.gap.ci_high))
+        return [gap, f"{low}-{high}"]
 
     @property
     def costs(self) -> list[str]:
@@ -69,6 +76,7 @@ def leaderboard_rows(verdict: Verdict) -> list[Row]:
             values,
             recommended=entry is verdict.recommended,
             standing=standings.get(entry, "stopped"),
+            scale=verdict.scale,
         )
         for rank, (entry, values) in enumerate(zip(comparison.ranked, scores, strict=True), start=1)
     ]

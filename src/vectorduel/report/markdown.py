@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.report.summary import Summary
-from vectorduel.selection.verdict.formatting import points
 from vectorduel.selection.verdict.verdict import Verdict
 from vectorduel.utils.escaping import for_markdown
 
@@ -20,7 +19,7 @@ def leaderboard_markdown(verdict: Verdict) -> str:
     if warnings := [*comparison.audit.warnings, *comparison.notices]:
         blocks += ["## Warnings", "\n".join(f"- {for_markdown(warning)}" for warning in warnings)]
     if rows := leaderboard_rows(verdict):
-        header = ["pairing", "verdict", f"{comparison.scoring.words}, %", "95% interval", "ms a text", "MB"]
+        header = ["pairing", "verdict", comparison.scoring.heading, "95% interval", "ms a text", "MB"]
         blocks += ["## Leaderboard", f"{caption(comparison)}.", _table(header, map(_cells, rows), words=2)]
     unfinished = [
         f"- {status.capitalize()}: {for_markdown('; '.join(pairings))}. {for_markdown(reason)}"
@@ -33,9 +32,19 @@ def ranking_markdown(summary: Summary) -> str:
     """The verdict across several data sets, and the ranking of the methods."""
     blocks = ["## Across data sets", f"{summary.caption}.", *map(for_markdown, summary.sentences)]
     if summary.ranking:
-        header = ["method", "mean rank", f"mean {summary.metric_in_words}, %", "first on"]
+        header = [
+            "method",
+            "mean rank",
+            f"mean {summary.metric_in_words}{', %' * summary.scale.percent}",
+            "first on",
+        ]
         rows = (
-            [_breakable(row.Index), f"{row.mean_rank:.2f}", points(row.mean_score), str(row.firsts)]
+            [
+                _breakable(row.Index),
+                f"{row.mean_rank:.2f}",
+                summary.scale.digits(row.mean_score),
+                str(row.firsts),
+            ]
             for row in summary.ranking.summary.itertuples()
         )
         blocks.append(_table(header, rows, words=1))
@@ -51,7 +60,7 @@ def _table(header: list[str], rows: Iterable[list[str]], words: int) -> str:
 def _cells(row: Row) -> list[str]:
     name = _breakable(row.entry.name)
     words = [f"**{name}**", "**recommended**"] if row.recommended else [name, row.standing]
-    return [*words, points(row.estimate.score), row.interval, *row.costs[1:]]
+    return [*words, row.score, row.interval, *row.costs[1:]]
 
 
 def _breakable(name: str) -> str:

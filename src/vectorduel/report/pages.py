@@ -20,7 +20,7 @@ from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.report.predictions import confused_pairs, confusion, mistakes, per_class
 from vectorduel.report.summary import Summary
 from vectorduel.selection.verdict.answers import Predictions
-from vectorduel.selection.verdict.formatting import amount, percent, points
+from vectorduel.selection.verdict.formatting import amount, percent, points, steps_off
 from vectorduel.selection.verdict.sentences import is_doubtful
 from vectorduel.selection.verdict.verdict import Verdict
 
@@ -48,6 +48,7 @@ templates.filters.update(
 templates.globals.update(
     version=__version__,
     zip=zip,
+    steps_off=steps_off,
     legend=figures.legend,
     shifts={-1: "lower", 0: "", 1: "higher"},
 )
@@ -55,6 +56,9 @@ templates.globals.update(
 
 def report_page(verdict: Verdict, concepts: Sequence[Mapping[str, Any]] = ()) -> str:
     comparison, rows = verdict.comparison, leaderboard_rows(verdict)
+    class_counts = list(comparison.audit.class_counts.items())
+    if comparison.target.in_order:
+        class_counts.sort(key=lambda item: comparison.classes.index(item[0]))
     config = json.loads(json.dumps(dict(comparison.config), default=str))
     return templates.get_template("report.jinja").render(
         comparison=comparison,
@@ -68,6 +72,7 @@ def report_page(verdict: Verdict, concepts: Sequence[Mapping[str, Any]] = ()) ->
         causes=causes(replace(comparison, entries=[])),  # A stopped pairing's row gives its reason.
         concepts=concepts,
         audit=comparison.audit,
+        class_counts=class_counts,
         config=yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None),
         **(_candidates(verdict, rows) | _model(verdict, verdict.answers) if verdict.answers else {}),
     )
@@ -81,12 +86,16 @@ def summary_page(summary: Summary, folders: Sequence[str] = ()) -> str:
         diagram=critical_difference(ranking) if ranking and len(ranking.summary) > 1 else None,
         data_sets=list(table.index),
         reports=[f"./{quote(folder, errors='surrogateescape')}/report.html" for folder in folders],
-        grid=dict(zip(table.columns, _shaded(table.to_numpy(dtype=float).T, axis=0), strict=True)),
+        grid=dict(
+            zip(
+                table.columns, _shaded(table.to_numpy(dtype=float).T, summary.scale.sign, axis=0), strict=True
+            )
+        ),
     )
 
 
 def _candidates(verdict: Verdict, rows: Sequence[Row]) -> dict[str, Any]:
-    comparison, metric = verdict.comparison, verdict.comparison.scoring.words
+    comparison, metric = verdict.comparison, verdict.comparison.scoring.heading
     finished = [row for row in rows if row.standing != "stopped"]
     board = comparison.leaderboard.assign(comparable=[row.comparable for row in rows])
     candidates, classifiers = board["candidate"].unique(), board["classifier"].unique()
@@ -100,7 +109,7 @@ def _candidates(verdict: Verdict, rows: Sequence[Row]) -> dict[str, Any]:
         "curve_figure": figures.learning_curves(verdict.curves, metric) if verdict.curves else None,
         "roc_figure": figures.roc_curves(comparison, finished) if has_roc else None,
         "classifiers": list(classifiers),
-        "grid": dict(zip(candidates, _shaded(grid.to_numpy(), axis=None), strict=True)),
+        "grid": dict(zip(candidates, _shaded(grid.to_numpy(), verdict.scale.sign, axis=None), strict=True)),
     }
 
 
@@ -114,6 +123,7 @@ def _model(verdict: Verdict, answers: Predictions) -> dict[str, Any]:
         "coverage_figure": figures.precision_against_coverage(lines),
         "out_of_reach": min(set(verdict.wanted_precisions) - set(verdict.thresholds), default=None),
         "per_class": per_class(comparison, answers).to_dict("records"),
+        "distances": comparison.target.distances(comparison.y[answers.rows], answers.decided).tolist(),
         **_mix_ups(verdict, answers),
         "wrong": len(wrong),
         "mistakes": wrong.head(MOST_MISTAKES).to_dict("records"),
@@ -131,9 +141,9 @@ def _mix_ups(verdict: Verdict, answers: Predictions) -> dict[str, Any]:
     return {"confusion": matrix, "confused_pairs": pairs}
 
 
-def _shaded(scores: np.ndarray, axis: int | None) -> list[list[tuple[float, float]]]:
-    """Each score with its shade: 1 for the best along ``axis``, fading to 0 at ten points below it."""
+def _shaded(scores: np.ndarray, sign: int, axis: int | None) -> list[list[tuple[float, float]]]:
+    """Each score with its shade: 1 for the best along ``axis``, fading to 0 at 0.1 behind it."""
     if not scores.size:
         return []
-    shades = np.clip(1 - (np.fmax.reduce(scores, axis=axis) - scores) / 0.10, 0, 1)
+    shades = np.clip(1 - (np.fmax.reduce(sign * scores, axis=axis) - sign * scores) / 0.10, 0, 1)
     return [list(zip(*row, strict=True)) for row in zip(scores, np.nan_to_num(shades), strict=True)]

@@ -35,10 +35,11 @@ def mistakes(comparison: Comparison, answers: Predictions | None) -> pd.DataFram
 
 
 def per_class(comparison: Comparison, answers: Predictions) -> pd.DataFrame:
-    """Precision, recall and F1 over all folds together; the weakest class first."""
+    """Precision, recall and F1 over all folds together; in their order, or else the weakest first."""
     scores = comparison.target.by_class(comparison.y[answers.rows], answers.decided)
     table = pd.DataFrame({"label": comparison.classes, **scores})
-    return table[table["texts"] > 0].sort_values("f1", kind="stable")
+    table = table[table["texts"] > 0]
+    return table if comparison.target.in_order else table.sort_values("f1", kind="stable")
 
 
 def confusion(comparison: Comparison, answers: Predictions) -> np.ndarray:

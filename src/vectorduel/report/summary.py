@@ -10,6 +10,7 @@ from vectorduel.selection.statistics.evidence import ALPHA
 from vectorduel.selection.statistics.ranking import Ranking, rank_across
 from vectorduel.selection.verdict.comparison import Comparison
 from vectorduel.selection.verdict.formatting import some
+from vectorduel.task.metrics import Scale
 from vectorduel.utils.errors import InputError
 
 
@@ -22,6 +23,7 @@ class Summary:
     metric: str
     metric_in_words: str
     protocol: str
+    scale: Scale
     estimated: int = 0
     """How many of the scores are of pairings that were stopped early."""
 
@@ -63,7 +65,7 @@ def summarise(comparisons: Sequence[Comparison]) -> Summary:
     scoring = comparisons[0].scoring
     stopped = sum(bool(entry.stopped) for comparison in comparisons for entry in comparison.entries)
     ranking = rank_across(table, scoring.scale.sign) if table.notna().all().any() else None
-    return Summary(table, ranking, metric, scoring.words, protocol, stopped)
+    return Summary(table, ranking, metric, scoring.words, protocol, scoring.scale, stopped)
 
 
 def _scores(comparison: Comparison) -> dict[str, float]:

@@ -10,7 +10,7 @@ from rich.text import Text
 from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
 from vectorduel.report.summary import summarise
 from vectorduel.selection.verdict.comparison import Comparison
-from vectorduel.selection.verdict.formatting import points, some
+from vectorduel.selection.verdict.formatting import some
 from vectorduel.selection.verdict.verdict import Verdict
 from vectorduel.utils.escaping import for_terminal
 
@@ -24,6 +24,8 @@ HEADINGS = {
     "macro_precision": "macro\nprec. %",
     "macro_recall": "macro\nrec. %",
     "macro_auc": "macro\nAUC %",
+    "mae": "mean\nerror",
+    "qwk": "quadr.\nkappa",
 }
 
 
@@ -55,7 +57,7 @@ def print_results(console: Console, verdict: Verdict) -> None:
 def _leaderboard(console: Console, rows: Sequence[Row], comparison: Comparison) -> Table:
     """The leaderboard. Before a name has to fold, columns close up, and then the least needed go."""
     columns: dict[str, Sequence[str]] = {
-        HEADINGS[comparison.metric]: [points(row.estimate.score) for row in rows],
+        HEADINGS[comparison.metric]: [row.score for row in rows],
         "95%\ninterval": [row.interval for row in rows],
         "behind\ntop": [row.behind[0] for row in rows],
         "its 95%\ninterval": [row.behind[1] for row in rows],
@@ -109,14 +111,26 @@ def print_summary(console: Console, comparisons: Sequence[Comparison]) -> None:
     console.print()
     console.print(Text(summary.caption, "bold"))
     if summary.ranking:
+        scale = comparisons[0].scoring.scale
         table = _table(
-            ["method"], ["mean\nrank", "mean\nscore %", "first\non", "won-tied-lost\nto the top", "p"]
+            ["method"],
+            [
+                "mean\nrank",
+                "mean\nscore" + " %" * scale.percent,
+                "first\non",
+                "won-tied-lost\nto the top",
+                "p",
+            ],
         )
         rows = summary.ranking.summary
         for position, row in enumerate(rows.head(MOST_ROWS).itertuples()):
             duel = [f"{row.wins}-{row.ties}-{row.losses}", f"{row.p_value:.3f}"] if position else []
             table.add_row(
-                _plain(row.Index), f"{row.mean_rank:.2f}", points(row.mean_score), str(row.firsts), *duel
+                _plain(row.Index),
+                f"{row.mean_rank:.2f}",
+                scale.digits(row.mean_score),
+                str(row.firsts),
+                *duel,
             )
         console.print(table)
         if len(rows) > MOST_ROWS:

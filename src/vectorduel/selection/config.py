@@ -6,12 +6,12 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from vectorduel.data.options import READING, ReadOptions
+from vectorduel.data.options import NAMES, READING, ReadOptions
 from vectorduel.features.methods.names import hide_secrets, split_names
 from vectorduel.utils.credentials import hide
 from vectorduel.utils.errors import InputError, unknown
@@ -39,7 +39,7 @@ def _choices(option: str) -> Collection[str]:
     from vectorduel.selection.presets import PRESETS
     from vectorduel.task.metrics import METRICS
 
-    return PRESETS if option == "preset" else METRICS
+    return PRESETS if option == "preset" else ["auto", *METRICS]
 
 
 def _one_of(option: str, default: str) -> Any:
@@ -73,6 +73,10 @@ class Config(ReadOptions):
     """Train on only this many rows, drawn from every class. Held-out rows all stay."""
     rename: Annotated[Renames, Flag("OLD=NEW", READING, repeat=True)] = None
     """Rename a class, or merge it into another."""
+    ordered: Annotated[bool, Flag(panel=READING)] = False
+    """The labels are numbers on a scale, such as stars, so a near miss costs less than a far one."""
+    order: Annotated[list[str] | None, NAMES, Flag("A,B,C", READING)] = Field(default=None, min_length=2)
+    """The same for names, from one end of the scale to the other, such as low,medium,high."""
 
     preset: Annotated[str, Flag("NAME", WHAT)] = _one_of("preset", "standard")
     """quick, standard or thorough. It supplies the candidates, the classifiers and the tuning."""
@@ -105,10 +109,10 @@ class Config(ReadOptions):
     seed: Annotated[int, Flag("N", WHAT)] = Field(default=0, ge=0, lt=2**31)
     """Seeds the sample, the folds and all training."""
 
-    metric: Annotated[str, Flag("NAME", CHOOSING)] = _one_of("metric", "macro_f1")
-    """What ranks the leaderboard and guides tuning, such as accuracy."""
+    metric: Annotated[str, Flag("NAME", CHOOSING)] = _one_of("metric", "auto")
+    """What ranks the leaderboard and guides tuning, such as accuracy. auto: macro_f1, or mae if ordered."""
     margin: Annotated[float, Flag("X", CHOOSING)] = Field(default=0.01, ge=0, le=1)
-    """Recommend the cheapest within this of the best; 0.01 is one point."""
+    """Recommend the cheapest within this of the best; 0.01 is one point, or 0.01 of mae or qwk."""
     target_precision: Annotated[float | None, Flag("P", CHOOSING)] = Field(default=None, gt=0, lt=1)
     """Save a threshold with the model, so that this share of its decisions is right, such as 0.95."""
     max_latency: Annotated[float | None, Flag("MS", CHOOSING)] = Field(default=None, gt=0)
@@ -149,6 +153,20 @@ class Config(ReadOptions):
     @classmethod
     def _without_password(cls, store: str | None) -> str | None:
         return store and hide(store)
+
+    @model_validator(mode="after")
+    def _with_a_metric_that_applies(self) -> Self:
+        from vectorduel.task.metrics import ORDERED_METRICS
+
+        if self.metric == "auto":
+            vars(self)["metric"] = "mae" if self.has_order else "macro_f1"
+        if self.metric in ORDERED_METRICS and not self.has_order:
+            raise InputError(f"{self.metric} needs labels with an order. Add --ordered, or --order A,B,C.")
+        return self
+
+    @property
+    def has_order(self) -> bool:
+        return self.ordered or self.order is not None
 
     @property
     def races(self) -> bool:

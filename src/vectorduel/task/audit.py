@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from vectorduel.data.corpus import Corpus, comparable, label_counts
+from vectorduel.data.ordering import scale_hint
+from vectorduel.data.paths import upper_nodes
 from vectorduel.data.table import RowNumber, counted, listed, places
 from vectorduel.task.holdout import HeldOut
 from vectorduel.task.units import NONE, Unit, groups_of
@@ -78,8 +80,10 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
     conflicts = [rows for rows in repeated if len({sets[row] for row in rows}) > 1]
     scorable = HeldOut.of(corpus)
     empty = [row for row, text in enumerate(corpus.texts) if not any(map(str.isalnum, text))]
-    small = [label for label in counts if 0 < training[label] < folds]
-    unseen = [label for label in counts if not training[label]]
+    upper = upper_nodes(training) if corpus.schema.labels.path_separator else set()
+    partial = [row for row, labels in enumerate(sets) if upper.intersection(labels)]
+    small = [label for label in counts if 0 < training[label] < folds and label not in upper]
+    unseen = [label for label in counts if not training[label] and label not in upper]
     bare = {label: re.sub(r"\.0*$", "", label) for label in counts}
     alike = [
         f"{label!r} and {short!r}" for label, short in bare.items() if short != label and short in counts
@@ -106,6 +110,10 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
         alike and f"Separate classes that may be one: {listed(alike)}. If so, write them alike.",
     ]
     findings = [
+        scale_hint(corpus, counts),
+        partial
+        and f"{counted(len(partial), 'row')} with only an upper level, such as {sets[partial[0]][0]!r} "
+        f"({where(partial)}). Such a row is never scored, but a training row still teaches that level.",
         most >= IMBALANCED * least
         and f"The classes are imbalanced: {largest!r} has {most:,} rows and {smallest!r} has {least:,}. "
         + (

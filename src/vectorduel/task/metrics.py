@@ -42,6 +42,20 @@ class Scale:
         least, most = sorted((self.worst, self.best))
         return np.clip(score + self.sign * by, least, most)
 
+    @property
+    def factor(self) -> int:
+        """What a score is multiplied by to be shown."""
+        return 100 if self.percent else 1
+
+    @property
+    def directions(self) -> tuple[str, str]:
+        """The words for a better score and for a worse one."""
+        return ("higher", "lower") if self.sign > 0 else ("lower", "higher")
+
+    def digits(self, value: float, sign: str = "") -> str:
+        """A score or a gap in a table whose heading has the unit."""
+        return f"{self.factor * value:{sign}z.{1 if self.percent else 3}f}" if np.isfinite(value) else "n/a"
+
     def show(self, score: float) -> str:
         return f"{100 * score:.1f}%" if self.percent else f"{score:.3f}"
 
@@ -98,6 +112,13 @@ class Metric(ABC):
 
     macro: ClassVar[bool] = False
     """Whether it is a mean over classes. Two such scores compare only if they are over the same ones."""
+    needs_scores: ClassVar[bool] = False
+    """Whether the answers alone do not give it."""
+
+    @property
+    def heading(self) -> str:
+        """Its name and unit, for a column or an axis."""
+        return f"{self.words}, %" if self.scale.percent else self.words
 
     def over(self, classes: np.ndarray) -> Self:
         """The same metric, but a macro score averages only over the classes that are marked."""
@@ -213,7 +234,7 @@ class Macro(Metric):
 class MacroAuc(Metric):
     """The area under each class's ROC curve, as a mean over the classes that some rows have and some lack."""
 
-    macro = True
+    macro = needs_scores = True
 
     def score(self, y: np.ndarray, scores: np.ndarray) -> float:
         return self.pooled(y, scores, np.zeros(len(y), int))
@@ -237,6 +258,67 @@ class MacroAuc(Metric):
                 in_order = _share_below(signed[~side], signed[side])
                 drops[side] += (in_order - in_order.mean()) / max(len(in_order) - 1, 1)
         return drops / max(len(problems), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class OnScale(Metric):
+    """A metric of ordered classes, which counts how many steps off an answer is."""
+
+    places: np.ndarray
+    """Each class's step, from 0 to ``last``, or -1 for one that is not on the scale."""
+    last: int
+
+    def _steps(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return np.array(places_on_scale(self.places, self.last, y, scores.argmax(axis=1)), float)
+
+
+class MeanError(OnScale):
+    """The mean absolute error."""
+
+    def score(self, y: np.ndarray, scores: np.ndarray) -> float:
+        true, given = self._steps(y, scores)
+        return float(np.abs(true - given).mean())
+
+    def guessing(self, y: np.ndarray) -> float:
+        return float(np.abs(self.places[y] - np.median(self.places[y])).mean())
+
+    def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        true, given = self._steps(y, scores)
+        return np.abs(true - given) / max(len(y) - 1, 1)
+
+
+class QuadraticKappa(OnScale):
+    """Cohen's kappa with quadratic weights: one less the squared error over that of shuffled answers."""
+
+    def score(self, y: np.ndarray, scores: np.ndarray) -> float:
+        return float(self._of_sums(self._terms(y, scores).sum(axis=1)))
+
+    def guessing(self, y: np.ndarray) -> float:
+        return 0.0
+
+    def _drops(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        terms = self._terms(y, scores)
+        return -self._of_sums(terms.sum(axis=1, keepdims=True) - terms)
+
+    def _terms(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        true, given = self._steps(y, scores)
+        return np.array([np.ones(len(y)), true, given, true**2 + given**2, (true - given) ** 2])
+
+    @staticmethod
+    def _of_sums(sums: np.ndarray) -> np.ndarray:
+        """Where all labels and answers are one class, nothing is better than chance, and kappa is 0."""
+        rows, true, given, squares, errors = sums
+        by_chance = rows * squares - 2 * true * given
+        return np.where(by_chance > 0, 1 - rows * errors / np.maximum(by_chance, 1), 0.0)
+
+
+def places_on_scale(
+    places: np.ndarray, last: int, y: np.ndarray, answers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The steps of labels and answers. One that is not on the scale is as far from the other as can be."""
+    true, given = places[y], places[answers]
+    true = np.where(true < 0, last * (2 * given < last), true)
+    return true, np.where(given < 0, last * (2 * true < last), given)
 
 
 def are_right(y: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -355,5 +437,17 @@ SEVERAL_LABEL_METRICS: dict[str, Metric] = {
     **{name: ONE_LABEL_METRICS[name] for name in ("macro_precision", "macro_recall", "macro_auc")},
 }
 
-METRICS = SEVERAL_LABEL_METRICS | ONE_LABEL_METRICS
+
+def ordered_metrics(places: np.ndarray, last: int) -> dict[str, Metric]:
+    """The metrics of classes at these ``places`` on a scale from 0 to ``last``."""
+    error = "The mean error is how many steps of the scale an answer is off, on average. Lower is better."
+    kappa = "Quadratic kappa is 1 for perfect answers and 0 for guesses. A miss costs its distance, squared."
+    return {
+        "mae": MeanError("mean error", error, places, last, scale=Scale(max(last, 1), 0, percent=False)),
+        "qwk": QuadraticKappa("quadratic kappa", kappa, places, last, scale=Scale(-1, 1, percent=False)),
+    }
+
+
+ORDERED_METRICS = ordered_metrics(np.arange(2), 1)
+METRICS = SEVERAL_LABEL_METRICS | ONE_LABEL_METRICS | ORDERED_METRICS
 """All that ``--metric`` may name. A ``Target`` has those that apply to it."""

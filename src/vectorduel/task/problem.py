@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
-from vectorduel.data.corpus import Corpus
+from vectorduel.data.corpus import Corpus, label_counts
 from vectorduel.task.calibration import Calibration
 from vectorduel.task.holdout import HeldOut, held_out
 from vectorduel.task.inputs import Cells, Inputs, inputs_of
+from vectorduel.task.ordered import Ordered
 from vectorduel.task.splits import Split, fold_splits, forward_splits, shuffled_splits
 from vectorduel.task.target import OneLabel, SeveralLabels, Target, TrainingSets
 from vectorduel.task.thresholds import Thresholds
+from vectorduel.task.tree import Tree
 from vectorduel.task.units import Unit
+from vectorduel.utils.errors import InputError
 
 Protocol = Literal["strict", "published"]
 """Under ``strict`` all is fitted on a split's training rows. Under ``published``, which the papers' code
@@ -27,6 +31,17 @@ class Problem:
     """All rows, held-out ones too."""
     splits: Sequence[Split]
     """The splits of the cross-validation. None holds a held-out row, and no row is scored twice."""
+
+    def __post_init__(self) -> None:
+        """A label that stops above the leaves of a tree cannot score a leaf."""
+        if not self.corpus.schema.labels.path_separator or all(
+            self.is_whole[one.test].all() for one in self.splits
+        ):
+            return
+        splits = [replace(split, test=split.test[self.is_whole[split.test]]) for split in self.splits]
+        object.__setattr__(self, "splits", [split for split in splits if len(split.test)])
+        if not self.splits:
+            raise InputError("No row that could be scored has a whole path. Label some to their last level.")
 
     @classmethod
     def of(cls, corpus: Corpus, folds: int, seed: int) -> "Problem":
@@ -48,17 +63,28 @@ class Problem:
 
     @cached_property
     def target(self) -> Target:
-        classes = tuple(sorted({label for labels in self.corpus.label_sets for label in labels}))
-        return SeveralLabels(classes) if self.corpus.multi_label else OneLabel(classes)
+        corpus, labels = self.corpus, self.corpus.schema.labels
+        classes = tuple(sorted(label_counts(corpus.label_sets)))
+        if labels.order:
+            return Ordered(tuple(sorted(classes, key=labels.order.index)), labels.order)
+        if labels.path_separator:
+            return Tree.of(classes, set(compress(corpus.labels, ~held_out(corpus))))
+        return SeveralLabels(classes) if corpus.multi_label else OneLabel(classes)
 
     @cached_property
     def y(self) -> np.ndarray:
         return self.target.encode(self.corpus.label_sets)
 
     @cached_property
+    def is_whole(self) -> np.ndarray:
+        """Which rows have a label that can score an answer."""
+        return self.target.is_whole(self.y)
+
+    @cached_property
     def final(self) -> Split:
         """The split of the model that is shipped. It scores those held-out rows that are new to it."""
-        return Split("all rows", np.flatnonzero(~held_out(self.corpus)), HeldOut.of(self.corpus).new)
+        new = HeldOut.of(self.corpus).new
+        return Split("all rows", np.flatnonzero(~held_out(self.corpus)), new[self.is_whole[new]])
 
     @cached_property
     def fold(self) -> np.ndarray:

@@ -1,14 +1,14 @@
 """What a label is: how it is encoded, how scores become answers, and how those are scored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from vectorduel.task.calibration import Calibration
-from vectorduel.task.metrics import ONE_LABEL_METRICS, SEVERAL_LABEL_METRICS, Counts, Metric
+from vectorduel.task.metrics import ONE_LABEL_METRICS, SEVERAL_LABEL_METRICS, Counts, Metric, are_right
 from vectorduel.task.thresholds import Thresholds
 
 SEPARATOR = "|"
@@ -37,12 +37,14 @@ class Target(ABC):
     """
 
     classes: tuple[str, ...]
-    """Sorted."""
+    """Sorted, unless they are ``in_order``."""
 
     metrics: ClassVar[Mapping[str, Metric]]
     """The metrics that apply, by name."""
     exclusive: ClassVar[bool]
     """Whether each text has exactly one class, so that one class can be taken for another."""
+    in_order: ClassVar[bool] = False
+    """Whether the order of the classes means something, so that reports keep it."""
 
     @abstractmethod
     def encode(self, label_sets: Sequence[Sequence[str]]) -> np.ndarray:
@@ -94,13 +96,55 @@ class Target(ABC):
         """Each class's number of ``texts``, ``precision``, ``recall`` and ``f1``."""
         return Counts.of(y, answers, len(self.classes)).table()
 
+    def renamed(self, name: Callable[[str], str]) -> Self:
+        """The target with a new name for each class. Classes that get the same one are merged."""
+        return replace(self, classes=tuple(dict.fromkeys(map(name, self.classes))))
+
+    def distances(self, y: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """The share of answers that are 0, 1, 2 and more steps off. Empty for classes without an order."""
+        return np.empty(0)
+
+    # An answer has levels, of which the last is the whole answer. Only in a tree are there several.
+
+    @property
+    def depth(self) -> int:
+        return 1
+
+    def paths(self) -> np.ndarray:
+        """Classes x levels: the name of each class, cut off after each level."""
+        return np.array(self.classes, object)[:, None]
+
+    def right_by_level(self, y: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """Rows x levels: whether the answer is right down to that level."""
+        return are_right(y, answers)[:, None]
+
+    def confidence_by_level(
+        self, calibration: Calibration | Thresholds, raw: np.ndarray, blank: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Rows x levels: the chance of that. It never rises from one level to the next."""
+        return calibration.confidence(raw, blank)[:, None]
+
+    def is_whole(self, y: np.ndarray) -> np.ndarray:
+        """Which labels reach the last level. The others are trained on, and never scored."""
+        return np.ones(len(y), bool)
+
+    def completed(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """For labels that are not whole, the best class by ``scores`` that agrees with each."""
+        return y
+
     def confidence_out_of_fold(
         self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str, sets: TrainingSets | None = None
     ) -> np.ndarray:
         """Each row's confidence by a calibration that never saw it; NaN for a row without scores."""
-        confidence = np.full(len(y), np.nan)
+        return self.by_level_out_of_fold(raw, y, fold, metric, sets)[:, -1]
+
+    def by_level_out_of_fold(
+        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str, sets: TrainingSets | None = None
+    ) -> np.ndarray:
+        """The same, with a column for each level."""
+        confidence = np.full((len(y), self.depth), np.nan)
         for rows, calibration in self._calibrations(raw, y, fold, metric, sets):
-            confidence[rows] = calibration.confidence(raw[rows])
+            confidence[rows] = self.confidence_by_level(calibration, raw[rows])
         return confidence
 
     def _calibrations(

@@ -14,9 +14,12 @@ class TextClassifierKeywords(TypedDict, total=False):
     time: str | int | None
     time_format: str | None
     id: str | int | None
+    path_separator: str | None
     holdout: float
     sample: int | None
     rename: Mapping[str, str] | None
+    ordered: bool
+    order: Sequence[str] | None
     preset: str
     settings: Mapping[str, Mapping[str, bool | int | float | str | None]]
     sweep: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]]
@@ -49,9 +52,13 @@ class CompareKeywords(TypedDict, total=False):
     time_format: str | None
     id: str | int | None
     multi_label: bool | None
+    levels: Sequence[str] | None
+    path_separator: str | None
     holdout: float
     sample: int | None
     rename: Mapping[str, str] | None
+    ordered: bool
+    order: Sequence[str] | None
     preset: str
     settings: Mapping[str, Mapping[str, bool | int | float | str | None]]
     sweep: Mapping[str, Mapping[str, Sequence[bool | int | float | str | None]]]

@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from vectorduel.classifiers.registry import CLASSIFIERS, make_classifier
+from vectorduel.classifiers.registry import CLASSIFIERS, ORDINAL, make_classifier
 from vectorduel.features.embeddings.sources import TRAINERS
 from vectorduel.features.methods.base import Vectorizer
 from vectorduel.features.methods.combined import OwnTransformer
@@ -75,7 +75,9 @@ class _Grid:
         for name, lists in (*config.sweep.items(), *self._tune.items()):
             for setting in (setting for setting, values in lists.items() if not values):
                 raise InputError(f"The list for {name}.{setting} is empty. Give at least one value.")
-        names = config.classifiers or PRESETS[config.preset].classifiers
+        names = list(config.classifiers or PRESETS[config.preset].classifiers)
+        if config.has_order and not config.classifiers:
+            names += [ORDINAL + name for name in names if ORDINAL + name in CLASSIFIERS]
         self._heads = [found for name in names for found in self._classifiers(name)]
 
     def names_a_kind(self, name: str) -> bool:
@@ -89,7 +91,10 @@ class _Grid:
 
     def _paired(self, candidate: _Candidate, head: _Classifier) -> Recipe:
         metric = self._config.metric if len(candidate.variants) * len(head.grid) > 1 else None
-        training = Training(head.estimator, head.grid, self._config.weighs_classes, metric)
+        ordinal = head.kind is not None and CLASSIFIERS[head.kind].ordinal
+        if ordinal and not self._config.has_order:
+            raise InputError(f"{head.kind} needs labels with an order. Add --ordered, or --order A,B,C.")
+        training = Training(head.estimator, head.grid, self._config.weighs_classes, metric, ordinal)
         settings = {**candidate.settings, **head.settings}
         return FeaturesAndHead(candidate.name, head.name, settings, candidate.variants, head.kind, training)
 

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 
 from vectorduel.classifiers.fitting import fit_head
 from vectorduel.classifiers.heads import Head
+from vectorduel.classifiers.ordinal import fit_ordinal
 from vectorduel.classifiers.svm import LinearSVM
 from vectorduel.features.matrix import Features
 from vectorduel.task.target import Target
@@ -24,6 +25,7 @@ class Training:
     balanced: bool
     metric: str | None
     """The metric for tuning. None if nothing is tuned, so that a run with another metric reuses the fits."""
+    ordinal: bool = False
 
     def choose(
         self, variants: Sequence[Features], target: Target, y: np.ndarray, inner: np.ndarray | None
@@ -47,6 +49,15 @@ class Training:
         y: np.ndarray,
     ) -> Head:
         estimator.set_params(**settings)  # A frozen one returns None, not itself.
+        if self.ordinal:
+            return fit_ordinal(estimator, features, y, len(target.classes), balanced=self.balanced)
+        if not (is_whole := target.is_whole(y)).all():
+            # A row with only an upper level trains the leaf below it that the other rows make likeliest.
+            whole, partial, y = np.flatnonzero(is_whole), np.flatnonzero(~is_whole), y.copy()
+            first = fit_head(
+                clone(estimator), features[whole], y[whole], target.classes, balanced=self.balanced
+            )
+            y[partial] = target.completed(y[partial], first.scores(features[partial]))
         return fit_head(estimator, features, y, target.classes, balanced=self.balanced)
 
     def _inner_scores(
@@ -64,4 +75,5 @@ class Training:
                 scores[number, test] = head.scores(on_test)
         assert self.metric
         margins = (target.margins_out_of_fold(raw, y, inner, self.metric) for raw in scores)
-        return [target.score(self.metric, y, by_setting) for by_setting in margins]
+        whole = target.is_whole(y)
+        return [target.score(self.metric, y[whole], by_setting[whole]) for by_setting in margins]

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from vectorduel.model.routing import Routing
+from vectorduel.model.routing import Routing, answered, changes_by_level
 from vectorduel.selection.statistics.evidence import ALPHA
 from vectorduel.selection.statistics.shares import effective_rows, lower_bound
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
-from vectorduel.task.metrics import Counts, are_right
+from vectorduel.task.metrics import Counts
 
 ROUND_LEVELS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 WANTED_PRECISIONS = (0.8, 0.9, 0.95, 0.99)
@@ -42,12 +42,14 @@ class Predictions:
     right: np.ndarray
     confidence: np.ndarray
     unit: np.ndarray
+    levels: tuple[np.ndarray, np.ndarray] | None = None
+    """``right`` and ``confidence`` with a column for each level, if the answers are paths in a tree."""
 
     @classmethod
     def out_of_fold(cls, comparison: Comparison, entry: Pairing) -> "Predictions":
         """A pairing's answers. Each fold's confidence is calibrated on the other folds."""
         rows = comparison.rows_of(entry)
-        confidence = comparison.target.confidence_out_of_fold(
+        confidence = comparison.target.by_level_out_of_fold(
             entry.raw_scores,
             comparison.y,
             comparison.fold,
@@ -60,26 +62,37 @@ class Predictions:
     def of(
         cls, comparison: Comparison, rows: np.ndarray, scores: np.ndarray, confidence: np.ndarray
     ) -> "Predictions":
+        """``confidence`` has a column for each of the target's levels."""
         decided = comparison.target.decide(scores)
-        right = are_right(comparison.y[rows], decided)
-        return cls(rows, decided, right, confidence, comparison.units(rows))
+        right = comparison.target.right_by_level(comparison.y[rows], decided)
+        confidence = confidence.reshape(right.shape)
+        levels = (right, confidence) if comparison.target.depth > 1 else None
+        return cls(rows, decided, right[:, -1], confidence[:, -1], comparison.units(rows), levels)
+
+    def at(self, least: float) -> tuple[np.ndarray, np.ndarray]:
+        """Which rows get an answer from this confidence up, and whether each of those answers is right."""
+        return answered(*self._by_level(), least)
+
+    def _by_level(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.levels or (self.right[:, None], self.confidence[:, None])
 
     def kept(self, least: float) -> Coverage:
-        right = self.right[self.confidence >= least]
+        right = self.at(least)[1]
         return Coverage(len(right), len(right) / len(self.rows), float(right.mean()) if len(right) else None)
 
     def curve(self) -> tuple[np.ndarray, np.ndarray]:
         """At each confidence that occurs, highest first: the coverage and the precision."""
-        level = np.unique(-self.confidence, return_inverse=True)[1]
-        texts, right = np.bincount(level).cumsum(), np.bincount(level, self.right).cumsum()
+        right, confidence = self._by_level()
+        step = np.unique(-confidence.ravel(), return_inverse=True)[1]
+        texts, right = (np.bincount(step, change).cumsum() for change in changes_by_level(right))
         return texts / len(self.rows), right / texts
 
     def threshold(self, precision: float) -> float | None:
         """The lowest confidence from which the answers are surely right that often, or None."""
         for least in _THRESHOLDS:
-            kept = self.confidence >= least
-            if kept.any() and (share := self.right[kept].mean()) >= precision:
-                rows = effective_rows(self.right[kept], self.unit[kept])
+            kept, right = self.at(least)
+            if kept.any() and (share := right.mean()) >= precision:
+                rows = effective_rows(right, self.unit[kept])
                 if lower_bound(share, rows, _THRESHOLD_RISK) >= precision:
                     return float(least)
         return None
@@ -122,11 +135,11 @@ class ConfidenceLevel:
 
 def round_levels(answers: Predictions) -> list[float]:
     """Round confidences, for as long as each keeps other texts than the one before."""
-    by_texts: dict[int, float] = {}
+    by_coverage: dict[Coverage, float] = {}
     for least in ROUND_LEVELS:
-        if texts := answers.kept(least).texts:
-            by_texts.setdefault(texts, least)
-    return list(by_texts.values())
+        if (kept := answers.kept(least)).texts:
+            by_coverage.setdefault(kept, least)
+    return list(by_coverage.values())
 
 
 def confidence_levels(
@@ -137,9 +150,9 @@ def confidence_levels(
         return [ConfidenceLevel(least, folds.kept(least), None) for least in levels]
     found, sides = [], (folds, held_out)
     for least in levels:
-        kept, alpha = [side.confidence >= least for side in sides], ALPHA / len(levels)
-        right = [(side.right[own], side.unit[own]) for side, own in zip(sides, kept, strict=True)]
-        covered = [(own, side.unit) for side, own in zip(sides, kept, strict=True)]
+        kept, alpha = [(side.unit, *side.at(least)) for side in sides], ALPHA / len(levels)
+        right = [(are_right, unit[own]) for unit, own, are_right in kept]
+        covered = [(own, unit) for unit, own, _ in kept]
         shifts = _shift(right, alpha), _shift(covered, alpha)
         found.append(ConfidenceLevel(least, folds.kept(least), held_out.kept(least), *shifts))
     return found

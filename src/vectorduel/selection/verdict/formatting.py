@@ -28,6 +28,10 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,.10g} {noun}{'' if number == 1 else 's'}"
 
 
+def steps_off(steps: int) -> str:
+    return f"{counted(steps, 'step')} off" if steps else "exactly right"
+
+
 def some(names: Sequence[str]) -> str:
     """Up to three names, or two and a count of the rest."""
     return "; ".join(names if len(names) <= 3 else [*names[:2], f"and {len(names) - 2} more"])

@@ -69,5 +69,7 @@ def with_held_out_rows(plan: Plan) -> Problem:
     problem, config = plan.problem, plan.config
     corpus = sampled(replace(problem.corpus, held_out=None), config.sample, config.seed)
     if len(corpus) == len(problem.corpus) and len(corpus) <= _MUCH_LARGER * len(problem.final.train):
-        return replace(problem, corpus=corpus)
+        whole = replace(problem, corpus=corpus)
+        if whole.target == problem.target:  # In a tree, a held-out row can give a leaf its first child.
+            return whole
     return Problem.of(corpus, config.folds, config.seed)

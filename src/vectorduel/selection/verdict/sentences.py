@@ -24,6 +24,7 @@ def explain(verdict: Choice) -> list[str]:
         _expectation(verdict),
         _held_out_differences(verdict),
         _small_training_sets(verdict),
+        _nearness(verdict),
         *verdict.comparison.audit.caveats,
         _without_leaks(verdict),
         _against_shuffled_folds(verdict),
@@ -111,6 +112,23 @@ def _expectation(verdict: Choice) -> str:
     return said
 
 
+def _nearness(verdict: Choice) -> str:
+    """How near the answers come: in steps of a scale, or in levels of a tree."""
+    comparison, answers = verdict.comparison, verdict.answers
+    if answers is None or verdict.recommended is None:
+        return ""
+    if answers.levels:
+        *upper, whole = map(percent, answers.levels[0].mean(axis=0))
+        levels = ", ".join(f"{share} down to level {level}" for level, share in enumerate(upper, start=1))
+        return f"In the folds, {whole} of its paths are wholly right, and {levels}."
+    shares = comparison.target.distances(comparison.y[answers.rows], answers.decided)
+    if len(shares) < 2:
+        return ""
+    further = f", and {percent(shares[2:].sum())} further" if len(shares) > 2 else ""
+    exact, near = map(percent, shares[:2])
+    return f"In the folds, {exact} of its answers are exactly right, {near} one step off{further}."
+
+
 def _without_leaks(verdict: Choice) -> str:
     if verdict.without_leaks is None:
         return ""
@@ -150,6 +168,9 @@ def _routing(verdict: Choice) -> str:
         f"For {target}, it decides from a confidence of {routing.min_confidence:g} up: that is "
         f"{percent(routing.coverage)} of the texts, of which {percent(routing.precision or 0)} are right."
     )
+    if verdict.answers and verdict.answers.levels:
+        whole = routing.decides(verdict.answers.confidence).mean()
+        said += f" {percent(whole)} of the texts get a whole path, and the others of those its upper levels."
     held_out = verdict.thresholds[routing.target_precision].held_out
     if held_out and held_out.precision is not None:
         said += (
@@ -160,16 +181,16 @@ def _routing(verdict: Choice) -> str:
 
 def _held_out_differences(verdict: Choice) -> str:
     """How the held-out rows differ from what the folds promised, if by more than chance."""
-    said, same = [], verdict.like_for_like
+    said, same, (better, worse) = [], verdict.like_for_like, verdict.scale.directions
     if same and same.classes:
         scores = (
             f"{verdict.scale.show(same.held_out.score)}, against {verdict.scale.show(same.expected.score)}"
         )
         said.append(f"Over the classes that both sides have ({same.classes}), it is {scores} in the folds.")
     if _held_out_shift(verdict) < 0:
-        said.append("That is clearly lower, so the held-out texts seem to differ from the others.")
+        said.append(f"That is clearly {worse}, so the held-out texts seem to differ from the others.")
     elif _held_out_shift(verdict) > 0:
-        said.append("That is clearly higher: the saved model learnt from more texts, or these are easier.")
+        said.append(f"That is clearly {better}: the saved model learnt from more texts, or these are easier.")
     if broken := _broken_promise(verdict):
         assert broken.held_out is not None
         if broken.precision_shift < 0:
@@ -228,8 +249,8 @@ def _why_not_the_top(verdict: Choice, best: Pairing) -> str:
     top = f"The top score is {verdict.scale.show(verdict.estimate(best).score)}, by {best.name}"
     if chosen is None or rival is None:
         return f"{top}."
-    gap = verdict.gap(chosen).score
-    ahead = "no higher" if gap < 0.0005 else f"{verdict.scale.show_gap(gap)} higher"
+    gap, better = verdict.gap(chosen).score, verdict.scale.directions[0]
+    ahead = f"no {better}" if gap < 0.0005 else f"{verdict.scale.show_gap(gap)} {better}"
     if rival is best and verdict.by_coverage:
         return f"{top}: {ahead}, but at your precision it decides fewer texts, or costs more."
     if rival is best:
@@ -289,7 +310,8 @@ def _faster_alternative(verdict: Choice, chosen: Pairing) -> str:
         fits = verdict.max_size is None or entry.size_mb <= verdict.max_size
         if fits and _FAR_FASTER * entry.latency_ms <= chosen.latency_ms:
             gap = verdict.scale.show_gap(verdict.gap(entry).score - verdict.gap(chosen).score)
-            return f"If speed matters, {entry.name} scores {gap} less, and takes {_cost(entry)}."
+            worse = "less" if verdict.scale.sign > 0 else "worse"
+            return f"If speed matters, {entry.name} scores {gap} {worse}, and takes {_cost(entry)}."
     return ""
 
 
