@@ -20,6 +20,8 @@ class Calibration:
     intercept: float
     shares: tuple[float, ...] = ()
     """Of each class among the texts: how often it is the right answer when nothing could be read."""
+    upper: tuple["Calibration | None", ...] = ()
+    """In a tree, the calibration of each level above the leaves. None for a level of a single node."""
 
     @classmethod
     def fit(cls, scores: np.ndarray, y: np.ndarray) -> "Calibration":

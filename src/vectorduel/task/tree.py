@@ -1,7 +1,7 @@
 """Labels that are paths in a tree of categories."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
 
@@ -79,14 +79,28 @@ class Tree(OneLabel):
         node = self.node_numbers()
         return np.column_stack([node[y, :-1] == node[answers, :-1], y == answers])
 
+    def calibrate(
+        self, raw: np.ndarray, y: np.ndarray, metric: str = "macro_f1", informative: np.ndarray | None = None
+    ) -> Calibration:
+        """Each level has a calibration of its own. Sums of the leaves' probabilities are far too timid."""
+        scored = ~np.isnan(raw).any(axis=1)
+        raw, y = raw[scored], y[scored]
+        upper = (
+            Calibration.fit(_best_leaves(raw, node), node[y]) if node.any() else None
+            for node in self.node_numbers().T[:-1]
+        )
+        return replace(Calibration.fit(raw, y), upper=tuple(upper))
+
     def confidence_by_level(
         self, calibration: Calibration | Thresholds, raw: np.ndarray, blank: np.ndarray | None = None
     ) -> np.ndarray:
-        """A node of the answer has the answer's confidence, plus the probability of its other leaves."""
-        answers, others = self.decide(raw), calibration.probabilities(raw, blank)
-        others[np.arange(len(raw)), answers] = 0
-        shares = [(others * (node == node[answers, None])).sum(axis=1) for node in self.node_numbers().T]
-        return np.minimum(calibration.confidence(raw, blank)[:, None] + np.column_stack(shares), 1)
+        assert isinstance(calibration, Calibration)
+        answers, found = self.decide(raw), [calibration.confidence(raw, blank)]
+        for own, node in reversed([*zip(calibration.upper, self.node_numbers().T, strict=False)]):
+            sure = own.confidence(_best_leaves(raw, node), blank) if own else np.ones(len(raw))
+            has_siblings = np.bincount(node)[node[answers]] > 1  # Otherwise the node says as much as its leaf.
+            found.insert(0, np.where(has_siblings, np.maximum(sure, found[0]), found[0]))
+        return np.column_stack(found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +130,12 @@ class AtLevel(Metric):
 
     def _cut(self, y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.node[y], self.node[scores.argmax(axis=1), None] == np.arange(self.node.max() + 1)
+
+
+def _best_leaves(scores: np.ndarray, node: np.ndarray) -> np.ndarray:
+    """Each node's score, which is that of its best leaf. So the best node lies on the best path."""
+    order = np.argsort(node, kind="stable")
+    return np.maximum.reduceat(scores[:, order], np.unique(node[order], return_index=True)[1], axis=1)
 
 
 @lru_cache(maxsize=16)

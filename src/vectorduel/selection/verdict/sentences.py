@@ -170,7 +170,7 @@ def _routing(verdict: Choice) -> str:
     )
     if verdict.answers and verdict.answers.levels:
         whole = routing.decides(verdict.answers.confidence).mean()
-        said += f" {percent(whole)} of the texts get a whole path, and the others of those its upper levels."
+        said += f" A whole path is given for {percent(whole)} of all texts, and upper levels for the rest."
     held_out = verdict.thresholds[routing.target_precision].held_out
     if held_out and held_out.precision is not None:
         said += (
