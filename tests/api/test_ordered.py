@@ -142,7 +142,7 @@ def test_numbers_are_ordered_by_value_and_keep_their_type():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"order": "low,medium,high"}, r"--order lacks 'urgent' \(rows 1, "),
+        ({"order": "low,medium,high"}, r"--order lacks 'urgent' \(row 1, "),
         ({"order": "low,medium,high,urgent,LOW"}, "names 'low' twice"),
         ({"ordered": True}, "--order 'low,medium,high,urgent'"),
         ({"metric": "qwk"}, "qwk needs labels with an order"),

@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -187,14 +188,21 @@ class Config(ReadOptions):
     def read(self, source: "Source | Corpus", test: "Source | None" = None) -> "Corpus":
         """The labelled texts of ``source``, with those of ``test``. A corpus has been read already."""
         from vectorduel.data.corpus import Corpus
+        from vectorduel.data.ordering import with_order
         from vectorduel.data.reading import check_read_as, read_corpus, with_test_rows
+        from vectorduel.data.renaming import renamed
 
         test = self.test if test is None else test
         reading = self.model_dump(include=set(ReadOptions.model_fields), exclude={"test", "encoding"})
         if not isinstance(source, Corpus):
-            return read_corpus(source, encoding=self.encoding, test=test, **reading)
-        check_read_as(source, **reading)
-        return source if test is None else with_test_rows(source, test, self.encoding)
+            corpus = read_corpus(source, encoding=self.encoding, test=test, **reading)
+        else:
+            check_read_as(source, **reading)
+            corpus = source if test is None else with_test_rows(source, test, self.encoding)
+        if not self.has_order:
+            return corpus
+        ordered = with_order(renamed(corpus, self.rename) if self.rename else corpus, self.order)
+        return replace(corpus, schema=ordered.schema)
 
 
 def load_config(file: Path | str | None = None, **overrides: Any) -> Config:

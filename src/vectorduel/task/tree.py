@@ -98,7 +98,9 @@ class Tree(OneLabel):
         answers, found = self.decide(raw), [calibration.confidence(raw, blank)]
         for own, node in reversed([*zip(calibration.upper, self.node_numbers().T, strict=False)]):
             sure = own.confidence(_best_leaves(raw, node), blank) if own else np.ones(len(raw))
-            has_siblings = np.bincount(node)[node[answers]] > 1  # Otherwise the node says as much as its leaf.
+            has_siblings = (
+                np.bincount(node)[node[answers]] > 1
+            )  # Otherwise the node says as much as its leaf.
             found.insert(0, np.where(has_siblings, np.maximum(sure, found[0]), found[0]))
         return np.column_stack(found)
 
