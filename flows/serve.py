@@ -14,6 +14,7 @@ import sqlite3
 import threading
 import traceback
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,7 +72,11 @@ def _run(listener: socket.socket, lasting: bool) -> None:
 
     refresh_global_settings_context()  # A fork holds its parent's settings.
     from prefect.server.api.server import create_app
+    from prefect.server.models import events
 
+    # Automations hold an event for 15 minutes while they lack the one that it closely follows, as they do
+    # after a restart and for a newly scheduled run. One process gets its events in order, so link none.
+    events.TIGHT_TIMING = timedelta(0)
     app = create_app(webserver_only=not lasting)
     database = None if lasting else _database_in_memory()
     gc.freeze()

@@ -68,7 +68,6 @@ class Deploy:
             VECTORDUEL_NOTIFY_URL=webhook.url,
             PREFECT_WORKER_QUERY_SECONDS="1",
             PREFECT_WORKER_PREFETCH_SECONDS="0",
-            PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS="1",
         )
         self.url = self.until(lambda: re.search(r"PREFECT_API_URL=(\S+)", self.process.output))[1]
         self.key = re.search(r"PREFECT_API_AUTH_STRING=(\S+)", self.process.output)[1]
@@ -77,13 +76,14 @@ class Deploy:
         self.client._client.enable_csrf_support = True
 
     def until(self, condition):
-        return self.process.wait_until(condition, every=0.5)
+        return self.process.wait_until(condition, every=1)
 
     def deployment(self, name):
         return self.client.read_deployment_by_name(f"{name}/{name}")
 
     def runs(self, name):
-        runs = [run for run in self.client.read_flow_runs() if run.deployment_id == self.ids[name]]
+        own = self.ids[name]
+        runs = [run for run in self.client.read_flow_runs() if run.deployment_id == own]
         return sorted(runs, key=lambda run: run.expected_start_time)
 
     @property
@@ -92,9 +92,12 @@ class Deploy:
 
     def schedule(self, name, seconds, times):
         """Add a schedule that fires in so many seconds, and then once a second."""
-        first = datetime.now(UTC) + timedelta(seconds=seconds)
+        now = datetime.now(UTC)
+        first = now + timedelta(seconds=seconds)
         rule = RRuleSchedule(rrule=f"DTSTART:{first:%Y%m%dT%H%M%S}\nRRULE:FREQ=SECONDLY;COUNT={times}")
         self.client.create_deployment_schedules(self.ids[name], [(rule, True)])
+        # The scheduler does this once a minute.
+        self.client.request("POST", f"/deployments/{self.ids[name]}/schedule", json={"start_time": str(now)})
 
     def trigger(self, name, /, state=None, **parameters):
         return self.client.create_flow_run_from_deployment(self.ids[name], parameters=parameters, state=state)
@@ -146,7 +149,7 @@ def test_a_month_with_no_hands(start, webhook, tickets, tickets_csv, empty_datab
     (command,) = re.findall("^prefect deployment run .*", GUIDE.read_text(), re.MULTILINE)
     start("-m", *shlex.split(command), **first.access).finish()
     assert set(pd.read_csv("results/leaderboard.csv")["candidate"]) == {"tfidf"}
-    first.schedule("retrain", seconds=5, times=1)
+    first.schedule("retrain", seconds=2, times=1)
     trained = first.ended(first.until(lambda: first.runs("retrain"))[0])
     assert (trained.state.name, trained.name) == ("Promoted", "Promoted: router version 1, on tickets")
     assert first.artifact(trained).startswith("## Promoted: router version 1")
@@ -175,7 +178,7 @@ def test_a_month_with_no_hands(start, webhook, tickets, tickets_csv, empty_datab
     doomed = first.trigger("retrain", config=ENDLESS)
     first.until(lambda: first.process.output.count("of them cached") == 3)
     assert retrain.global_concurrency_limit.limit == 1
-    first.schedule("monitor", seconds=6, times=3)
+    first.schedule("monitor", seconds=3, times=3)
     first.until(lambda: sum(run.auto_scheduled for run in first.runs("monitor")) >= 3)
     assert first.process.stop(signal.SIGKILL, send=os.kill), "The flow had no process."
 
