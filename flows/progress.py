@@ -63,7 +63,7 @@ def _time_left(plan: Plan, progress: Progress) -> str:
     )
     if leader := progress.leader():
         recipe, score, folds = leader
-        line += f" Leader: {recipe.name}, {score:.1%} on {folds} fold{'s' * (folds > 1)}."
+        line += f" Leader: {recipe.name}, {plan.metric.scale.show(score)} on {folds} fold{'s' * (folds > 1)}."
     return line
 
 

@@ -12,16 +12,23 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, f1_score, mean_absolute_error
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from vectorduel import InputError, compare
 from vectorduel.report.predictions import predictions
 
 FAMILIES, CLASSES = 150, ["billing", "login", "parcel"]
+ORDER = ["login", "parcel", "billing"]
+PATHS = {"billing": "billing,other", "parcel": "billing,parcel", "login": "login,other"}
 OPTIONS = {}
 ALTERNATIVES = {frozenset(pair) for pair in combinations(["holdout", "held_out_file", "split"], 2)}
-REFUSED = {frozenset(["pairs", "columns"]): "--text once, or leave out --text-pair"}
+REFUSED = {
+    frozenset(["pairs", "columns"]): "--text once, or leave out --text-pair",
+    frozenset(["several_labels", "ordered"]): "An order needs one plain label a text",
+    frozenset(["several_labels", "levels"]): "Leave out --multi-label",
+    frozenset(["ordered", "levels"]): "An order needs one plain label a text",
+}
 """``frozenset`` of two options -> a pattern that the refusal must match."""
 
 
@@ -140,6 +147,16 @@ def rename(case):
     case.settings["rename"] = {"Sign In": "login"}
 
 
+@option
+def ordered(case):
+    case.settings |= {"order": ORDER, "classifiers": case.settings["classifiers"] + ",ordinal_svm"}
+
+
+@option
+def levels(case):
+    case.settings |= {"levels": ["top", "sub"], "label": None}
+
+
 def covering_sets():
     """Few sets of options, in which every two are once both on, and once each without the other."""
     apart, draw = ALTERNATIVES | set(REFUSED), random.Random(0)
@@ -184,6 +201,10 @@ def run(names, shuffled):
         [old_names.get(name, name) for name in own] if row % 2 else own for row, own in enumerate(labels)
     ]
     table["label"] = spelt if "several_labels" in names else [label for (label,) in spelt]
+    if "levels" in names:
+        table[["top", "sub"]] = [PATHS[own[0]].split(",") for own in labels]
+        table.loc[1::2, "top"] = table["top"].replace(old_names)
+        table.loc[2::9, "sub"] = ""
     if not shuffled:
         told = (rng.random(len(table)) < 0.8)[source].tolist()
         table["text"] += [f" {' '.join(own)}" * tells for own, tells in zip(labels, told, strict=True)]
@@ -199,10 +220,12 @@ def run(names, shuffled):
 
 
 def scikit_learns(written, metric):
+    if metric == "mae":
+        return mean_absolute_error(*(written[side].map(ORDER.index) for side in ("label", "prediction")))
     true, given = (
         [cell.split("|") if cell else [] for cell in written[side]] for side in ("label", "prediction")
     )
-    flags = MultiLabelBinarizer(classes=CLASSES).fit([])
+    flags = MultiLabelBinarizer().fit(true + given)
     true, given = flags.transform(true), flags.transform(given)
     return accuracy_score(true, given) if metric == "accuracy" else f1_score(true, given, average="macro")
 
@@ -232,7 +255,7 @@ def test_no_unit_or_future_is_learnt_from_and_the_scores_are_scikit_learns(names
     if len(problem.final.test):
         written = predictions(comparison, verdict.held_out_answers)
         assert verdict.held_out.score == pytest.approx(scikit_learns(written, comparison.metric))
-    assert verdict.expected.score > verdict.guessing
+    assert verdict.scale.sign * (verdict.expected.score - verdict.guessing) > 0
     assert json.loads(json.dumps(verdict.as_dict(), allow_nan=False))["sentences"] == verdict.sentences
 
 
@@ -241,7 +264,7 @@ def test_shuffled_labels_score_at_chance(names):
     verdict = run(names, shuffled=True)[0].verdict
     assert not verdict.beats_guessing
     for estimate in (verdict.expected, verdict.held_out):
-        assert estimate is None or estimate.score < verdict.guessing + 0.2
+        assert estimate is None or verdict.scale.sign * (estimate.score - verdict.guessing) < 0.2
 
 
 @pytest.mark.parametrize("pair", REFUSED)

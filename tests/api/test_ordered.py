@@ -4,12 +4,14 @@ import re
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score, mean_absolute_error
 
-from vectorduel import InputError, TextClassifier, compare, evaluate, load_model, read_corpus
+from vectorduel import InputError, TextClassifier, compare, evaluate, export, load_model, read_corpus
 from vectorduel.api.suggesting import suggest
 from vectorduel.classifiers.logistic import Logistic
 from vectorduel.classifiers.ordinal import fit_ordinal
@@ -18,6 +20,8 @@ from vectorduel.model.stored import write_model
 from vectorduel.monitoring.contest import contest
 from vectorduel.report.pages import report_page
 from vectorduel.report.predictions import predictions
+from vectorduel.serving.app import make_app
+from vectorduel.serving.versions import Follower, Version
 from vectorduel.task.audit import audit
 from vectorduel.task.ordered import Ordered
 
@@ -169,3 +173,16 @@ def test_a_scale_gets_a_hint_and_stays_flat(names, flag):
     hints = [warning for warning in audit(corpus).warnings if "scale" in warning]
     assert [f"add {flag}," in hint for hint in hints] == [True] * bool(flag)
     assert not corpus.schema.labels.order
+
+
+def test_an_export_and_a_server_answer_as_the_model(result):
+    model, texts = result.model, [*tickets(60, 1).text, ""]
+    expected = model.predict_table(texts)
+    session = onnxruntime.InferenceSession(export(model, "portable") / "model.onnx")
+    label, probabilities = session.run(["label", "probabilities"], {"text": texts})
+    assert label.tolist() == expected.prediction.tolist()
+    assert probabilities == pytest.approx(model.predict_proba(texts), abs=3e-4)
+    server = TestClient(make_app(Follower("results", Version("one", model)), 20_000, None))
+    assert server.post("/invocations", json={"inputs": texts}).json()["predictions"] == expected.to_dict(
+        "records"
+    )

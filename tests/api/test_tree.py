@@ -1,18 +1,23 @@
 """Labels that are paths in a tree of categories."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from sklearn.metrics import f1_score
 
-from vectorduel import InputError, TextClassifier, compare, evaluate, load_model, read_corpus
+from vectorduel import InputError, TextClassifier, compare, evaluate, export, load_model, read_corpus
 from vectorduel.api.suggesting import suggest
 from vectorduel.model.stored import write_model
 from vectorduel.monitoring.contest import contest
 from vectorduel.report.pages import report_page
 from vectorduel.report.predictions import predictions
+from vectorduel.serving.app import make_app
+from vectorduel.serving.versions import Follower, Version
 
 TREE = [("billing", "refund"), ("billing", "other"), ("login", "reset"), ("login", "other"), ("spam", "")]
 PATHS = {" > ".join(filter(None, path)) for path in TREE}
@@ -155,3 +160,32 @@ def test_what_is_no_tree_is_refused(row, options, message):
     data.loc[2, ["top", "sub"]] = row
     with pytest.raises(InputError, match=message):
         read_corpus(data, **options)
+
+
+@pytest.mark.parametrize("routes", [True, False])
+def test_an_export_and_a_server_answer_as_the_model(result, routes):
+    model, texts = result.model if routes else replace(result.model, routing=None), [*tickets(99, 1).text, ""]
+    expected = model.predict_table(texts)
+    session = onnxruntime.InferenceSession(export(model, "portable") / "model.onnx")
+    found = session.run(["label", *expected.columns[1:]], {"text": texts})
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(dict(zip(expected, found, strict=True))), expected, check_dtype=False, atol=3e-4
+    )
+    server = TestClient(make_app(Follower("results", Version("one", model)), 20_000, None))
+    assert server.post("/invocations", json={"inputs": texts}).json()["predictions"] == expected.to_dict(
+        "records"
+    )
+    assert ('prediction="billing"' in server.get("/metrics").text) == routes
+
+
+@pytest.mark.parametrize("root", ["", "all/"])
+def test_a_deeper_tree_is_no_surer_further_down(root):
+    data = tickets(200, 0)
+    y = root + np.where(data.top == "spam", "junk/", "help/") + paths(data, "/")
+    model = compare((data.text, y), path_separator="/", target_precision=0.9, **QUICK).model
+    by_level = model.predict_table(data.text).filter(like="level_").to_numpy()
+    assert by_level.shape[1] == 3 + bool(root) and (np.diff(by_level) <= 0).all()
+    session = onnxruntime.InferenceSession(export(model, "portable") / "model.onnx")
+    assert (
+        session.run(["label"], {"text": data.text.tolist()})[0].tolist() == model.predict(data.text).tolist()
+    )

@@ -18,7 +18,7 @@ FIELDS = compare_flow.parameters.definitions["Config"]["properties"]
 
 
 def test_preset_and_metric_are_choices():
-    assert FIELDS["preset"]["enum"] == list(PRESETS) and FIELDS["metric"]["enum"] == list(METRICS)
+    assert FIELDS["preset"]["enum"] == list(PRESETS) and FIELDS["metric"]["enum"] == ["auto", *METRICS]
 
 
 @pytest.mark.parametrize("name", ["candidates", "classifiers", "settings", "sweep", "tune"])

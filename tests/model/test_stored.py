@@ -46,7 +46,7 @@ def test_every_method_is_stored_as_data(fit, method):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.parametrize("classifier", [name for name, kind in CLASSIFIERS.items() if not kind.ordinal])
 def test_every_classifier_is_stored_as_data(fit, tickets, classifier, n_classes):
     labels = [label if n_classes == 3 or label == "billing" else "other" for label in tickets.labels]
     candidate = "lsa(dim=4)" if classifier == "histboost" else "tfidf"

@@ -112,7 +112,7 @@ class Answers:
         if self.may_decline:
             columns["declined"] = self.declined
             if self.target.depth > 1:
-                columns["partial"] = ~self.declined & (predictions != self.labels[self.encoded])
+                columns["partial"] = ~self.declined & (self.depth < self.target.depth)
         if self.audit_draws is not None:
             columns["audit"] = ~self.declined & (self.audit_draws < options.audit)
         return columns

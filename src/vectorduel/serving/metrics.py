@@ -32,9 +32,10 @@ class Metrics:
         self._rows.labels(version).inc(len(declined))
         self._declined.labels(version).inc(int(declined.sum()))
         self._confidence.labels(version).inc(float(answers.confidence.sum()))
-        counts = answers.target.flags(answers.encoded)[~declined].sum(axis=0)
-        for position in np.flatnonzero(counts):
-            self._predictions.labels(version, answers.target.classes[position]).inc(int(counts[position]))
+        rows, classes = np.nonzero(answers.target.flags(answers.encoded) & ~declined[:, None])
+        given = answers.target.paths()[classes, answers.depth[rows] - 1]
+        for name, count in zip(*np.unique(given, return_counts=True), strict=True):
+            self._predictions.labels(version, name).inc(int(count))
 
     def as_text(self) -> bytes:
         """The counts of all workers."""

@@ -1,6 +1,7 @@
 """The files of an export, which exist only once the graph has answered as the model does."""
 
 import json
+import re
 import warnings
 from typing import Any
 
@@ -14,12 +15,13 @@ from vectorduel.features.embeddings.transformer import open_session
 from vectorduel.model.exporting import scorers, targets, vectors  # noqa: F401  They register their kinds.
 from vectorduel.model.exporting.examples import made_up_rows
 from vectorduel.model.exporting.exporters import exported
-from vectorduel.model.exporting.graph import cannot_export
+from vectorduel.model.exporting.graph import Value, cannot_export
 from vectorduel.model.exporting.rows import ROWS, Ports
 from vectorduel.model.model import Model
 
 FORMAT = 1
 _CHECKED, _CHECKED_WITH_AN_ENCODER, _EXAMPLES = 400, 60, 50
+_FURTHER_OUTPUTS = r"level_\d+_confidence|declined|partial"
 _TOLERANCE = 1e-3
 """Of a probability. Sums in another order, and an encoder's rounding to float16, stay well under it."""
 
@@ -37,7 +39,7 @@ def export_files(model: Model) -> dict[str, bytes]:
         "label": np.array([str(cell(label)) for label in table["prediction"]]),
         "confidence": table["confidence"].to_numpy(),
         "probabilities": table[[f"p:{name}" for name in _classes(model)]].to_numpy(),
-        **({"declined": table["declined"].to_numpy()} if model.routing else {}),
+        **{name: table[name].to_numpy() for name in table if re.fullmatch(_FURTHER_OUTPUTS, name)},
     }
     given = _inputs(ports, model.cells(rows))
     _check(model, rows, expected, dict(zip(expected, _run(content, list(expected), given), strict=True)))
@@ -62,22 +64,40 @@ def _build(model: Model) -> Ports:
     graph, order = ports.graph, list(map(model.target.classes.index, classes))
     scores, blank = exported(model.scorer, ports)
     label, confidence, probabilities = exported(model.target, model.calibration, scores, blank, order)
+    threshold = model.routing.min_confidence if model.routing else 0.0
+    least, further = np.inf if threshold is None else threshold, {}
+    if model.target.depth > 1:
+        label, confidence, further = _deepest_sure_level(model, label, confidence, least)
     confidence = confidence.reshape(-1)
     if model.routing:
-        least = model.routing.min_confidence
-        declined = confidence < (np.inf if least is None else least)
-        label = declined.where("", label)
+        further["declined"] = confidence < least
+        label = further["declined"].where("", label)
     graph.output("label", label, [ROWS])
     graph.output("confidence", confidence.astype(np.float32), [ROWS])
     graph.output(
         "probabilities", probabilities.op("Gather", order, axis=1).astype(np.float32), [ROWS, len(classes)]
     )
-    if model.routing:
-        graph.output("declined", declined, [ROWS])
+    for name, value in further.items():
+        graph.output(name, value, [ROWS])
     graph.model.producer_name, graph.model.producer_version = "vectorduel", __version__
     graph.model.doc_string = f"{model.candidate} with {model.classifier}"
     helper.set_model_props(graph.model, {"format": str(FORMAT), "classes": json.dumps(classes)})
     return ports
+
+
+def _deepest_sure_level(
+    model: Model, paths: Value, by_level: Value, least: float
+) -> tuple[Value, Value, dict[str, Value]]:
+    """The label, the confidence and the further outputs of a tree, as ``Answers`` gives them."""
+    further = {
+        f"level_{level + 1}_confidence": by_level.op("Gather", level, axis=1).astype(np.float32)
+        for level in range(model.target.depth)
+    }
+    depth = (by_level >= least).astype(np.int64).sum()
+    if model.routing:
+        further["partial"] = ((depth > 0) & (depth < model.target.depth)).reshape(-1)
+    label, confidence = (own.op("GatherElements", depth - 1, axis=1) for own in (paths, by_level))
+    return label.reshape(-1), confidence, further
 
 
 def _inputs(ports: Ports, cells: Any) -> dict[str, np.ndarray]:
@@ -108,10 +128,14 @@ def _run(content: bytes, outputs: list[str], given: dict[str, np.ndarray]) -> li
 def _check(model: Model, rows: list[Any], expected: dict[str, Any], found: dict[str, Any]) -> None:
     """Refuse a graph that answers otherwise. A label may differ only where rounding decides it."""
     gaps = np.abs(expected["probabilities"] - found["probabilities"]).max(axis=1)
-    wrong = ~(np.maximum(gaps, np.abs(expected["confidence"] - found["confidence"])) <= _TOLERANCE)
+    confidences = [name for name in expected if name.endswith("_confidence")] or ["confidence"]
+    off = np.max([gaps, *(np.abs(expected[name] - found[name]) for name in confidences)], axis=0)
+    wrong = ~(off <= _TOLERANCE)
     for row in np.flatnonzero(~wrong & (expected["label"] != found["label"].astype(str))):
         least = model.routing and model.routing.min_confidence
-        at_threshold = least is not None and abs(expected["confidence"][row] - least) < 1e-5
+        at_threshold = least is not None and any(
+            abs(expected[name][row] - least) < 1e-5 for name in confidences
+        )
         wrong[row] = not (at_threshold or model.target.lead(model.scores([rows[row]]))[0] < 1e-5)
     if wrong.any():
         row = int(wrong.argmax())

@@ -2,6 +2,7 @@
 
 An exporter takes the scores as (row, class), the blank rows as (row, 1), and the classes' positions in the
 order of ``Model.classes_``. It gives the label as text, the confidence as (row, 1), and the probabilities.
+For a tree, the label and the confidence have a column for each level.
 """
 
 import numpy as np
@@ -9,18 +10,35 @@ import numpy as np
 from vectorduel.model.exporting.exporters import exported, exports
 from vectorduel.model.exporting.graph import Value
 from vectorduel.task.calibration import RIVALS, Calibration
+from vectorduel.task.ordered import Ordered
 from vectorduel.task.target import SEPARATOR, OneLabel, SeveralLabels
 from vectorduel.task.thresholds import Thresholds
+from vectorduel.task.tree import Tree
 
 Answers = tuple[Value, Value, Value]
 
 
-@exports(OneLabel)
+@exports(OneLabel, Ordered)
 def _one_label(
     target: OneLabel, calibration: Calibration, scores: Value, blank: Value, order: list[int]
 ) -> Answers:
     top, confidence, probabilities = exported(calibration, scores, blank, len(target.classes))
     return top.reshape(-1).pick(np.array(target.classes, object)), confidence, probabilities
+
+
+@exports(Tree)
+def _tree(target: Tree, calibration: Calibration, scores: Value, blank: Value, order: list[int]) -> Answers:
+    graph = scores.graph
+    top, confidence, probabilities = exported(calibration, scores, blank, len(target.classes))
+    found = [confidence]
+    for own, node in reversed([*zip(calibration.upper, target.node_numbers().T, strict=False)]):
+        sizes, sure = np.bincount(node), confidence * 0 + 1
+        if own:
+            leaves = (scores.op("Gather", np.flatnonzero(node == at), axis=1) for at in range(len(sizes)))
+            sure = exported(own, graph.concat(*(one.max() for one in leaves), axis=1), blank, len(sizes))[1]
+        found.insert(0, top.pick(sizes[node] > 1).where(sure.at_least(found[0]), found[0]))
+    paths = [top.reshape(-1).pick(level).column() for level in target.paths().T]
+    return graph.concat(*paths, axis=1), graph.concat(*found, axis=1), probabilities
 
 
 @exports(SeveralLabels)
