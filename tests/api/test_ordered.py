@@ -171,7 +171,7 @@ def test_a_missing_or_wrong_order_is_refused(options, message):
 def test_a_scale_gets_a_hint_and_stays_flat(names, flag):
     corpus = read_corpus(tickets(40, 0, names))
     hints = [warning for warning in audit(corpus).warnings if "scale" in warning]
-    assert [f"add {flag}," in hint for hint in hints] == [True] * bool(flag)
+    assert [f"with {flag}," in hint for hint in hints] == [True] * bool(flag)
     assert not corpus.schema.labels.order
 
 

@@ -22,6 +22,7 @@ _LAYOUTS = {
     "vector": " (flags, by position)",
     "flags": " (a column a class)",
     "slots": " (a column a label)",
+    "levels": " (a column a level)",
     "votes": " (the raters' majority)",
 }
 

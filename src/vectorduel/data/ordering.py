@@ -70,7 +70,7 @@ def scale_hint(corpus: Corpus, classes: Collection[str]) -> str | None:
         flag = f"--order {','.join(order)!r}"
     else:
         return None
-    return f"If the labels are a scale, add {flag}, so that a near miss costs less than a far one."
+    return f"If the labels are a scale, compare with {flag}, so that a near miss costs less than a far one."
 
 
 def _numbers(classes: Collection[str]) -> dict[str, float]:
