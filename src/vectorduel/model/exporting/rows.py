@@ -58,7 +58,7 @@ class Ports:
 
 
 @dataclass(eq=False)
-class Row:
+class GraphRow:
     """One turn of the loop over the rows. So no row depends on another, and a long text pads none."""
 
     ports: Ports
@@ -81,7 +81,7 @@ class Row:
 class Text:
     """The text of a row's column, or of several that are joined."""
 
-    row: Row
+    row: GraphRow
     columns: tuple[int, ...]
 
     @property

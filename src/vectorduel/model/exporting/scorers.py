@@ -17,7 +17,7 @@ from vectorduel.model.exporting.characters import SPACE, assigned, code_points, 
 from vectorduel.model.exporting.exporters import exported, exports, refusal
 from vectorduel.model.exporting.graph import Value
 from vectorduel.model.exporting.representations import Part
-from vectorduel.model.exporting.rows import Ports, Row, Text
+from vectorduel.model.exporting.rows import GraphRow, Ports, Text
 from vectorduel.model.exporting.words import Words, keys_of
 from vectorduel.model.scorer import FeatureScorer
 from vectorduel.task.inputs import JoinedPair, OneText, SeveralTexts, TextPair
@@ -30,7 +30,7 @@ def _features_and_head(scorer: FeatureScorer, ports: Ports) -> tuple[Value, Valu
     alphabet = "".join(word for method in scorer.methods() for word in method.words(sys.maxsize))
 
     def read(number: Value) -> list[Value]:
-        row = Row(ports, number, alphabet)
+        row = GraphRow(ports, number, alphabet)
         parts = exported(scorer.inputs, row, scorer.representation)
         for at, column in enumerate(scorer.columns, scorer.inputs.n_texts):
             parts += [part.times(WEIGHT) for part in exported(column, row.cell(at))]
@@ -45,12 +45,12 @@ def _features_and_head(scorer: FeatureScorer, ports: Ports) -> tuple[Value, Valu
 
 
 @exports(OneText)
-def _one_text(_: OneText, row: Row, representation: Representation) -> list[Part]:
+def _one_text(_: OneText, row: GraphRow, representation: Representation) -> list[Part]:
     return exported(representation, Text(row, (0,)))
 
 
 @exports(SeveralTexts, JoinedPair)
-def _several_texts(inputs: SeveralTexts, row: Row, representation: Representation) -> list[Part]:
+def _several_texts(inputs: SeveralTexts, row: GraphRow, representation: Representation) -> list[Part]:
     columns = tuple(range(inputs.n_texts))
     texts = [Text(row, columns), *(Text(row, (column,)) for column in columns if inputs.apart)]
     weights = np.array([1] + [0.5] * (len(texts) - 1))
@@ -59,7 +59,7 @@ def _several_texts(inputs: SeveralTexts, row: Row, representation: Representatio
 
 
 @exports(TextPair)
-def _pair(_: TextPair, row: Row, representation: Representation) -> list[Part]:
+def _pair(_: TextPair, row: GraphRow, representation: Representation) -> list[Part]:
     first, second = (exported(representation, Text(row, (column,))) for column in (0, 1))
     graph, differences, products = row.ports.graph, [], []
     for one, other in zip(first, second, strict=True):
