@@ -14,7 +14,6 @@ import sqlite3
 import threading
 import traceback
 from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -76,7 +75,7 @@ def _run(listener: socket.socket, lasting: bool) -> None:
 
     # Automations hold an event for 15 minutes while they lack the one that it closely follows, as they do
     # after a restart and for a newly scheduled run. One process gets its events in order, so link none.
-    events.TIGHT_TIMING = timedelta(0)
+    vars(events)["_timing_is_tight"] = lambda *arguments, **keywords: False
     app = create_app(webserver_only=not lasting)
     database = None if lasting else _database_in_memory()
     gc.freeze()
