@@ -21,10 +21,12 @@ def pool(draw):
 
 def test_it_picks_doubtful_rows_whatever_the_batches(model, pool, monkeypatch):
     table = suggest(model, pool[["id", "body"]], 20).table
-    assert list(table) == ["id", "body", "queue", "prediction", "confidence"]
+    assert list(table) == ["id", "body", "queue", "prediction", "confidence", "picked_by"]
     assert table.body.tolist() == pool.body[table.id.astype(int)].tolist() and set(table.queue) == {""}
     assert table.prediction.tolist() == model.predict(table).tolist()
-    assert table.confidence.max() < model.predict_table(pool).confidence.quantile(0.25)
+    assert table.query("picked_by == 'doubt'").confidence.max() < model.predict_table(
+        pool
+    ).confidence.quantile(0.25)
     monkeypatch.setattr(batches, "BATCH_ROWS", 37)
     assert suggest(model, pool[["id", "body"]], 20).table.equals(table)
 

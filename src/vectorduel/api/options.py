@@ -66,3 +66,5 @@ class SuggestOptions(LabelledOptions):
 
     count: Annotated[int, Flag("N")] = Field(default=100, ge=1)
     """How many rows to choose."""
+    class_: Annotated[str | list[str] | None, Flag("NAME", repeat=True)] = None
+    """Look for texts of this class, and not for doubtful ones."""

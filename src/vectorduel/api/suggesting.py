@@ -1,8 +1,9 @@
 """Choosing the rows of a file that are most worth labelling."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress, zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,25 +11,45 @@ import pandas as pd
 
 from vectorduel.api.options import SuggestOptions
 from vectorduel.api.predicting import wanted_columns
+from vectorduel.data import names, picks
 from vectorduel.data.batches import Batch, read_whole_batches
-from vectorduel.data.columns import Columns, Name
+from vectorduel.data.columns import Columns, Name, as_columns
 from vectorduel.data.table import at, counted, listed
 from vectorduel.model.familiarity import READ_CHARACTERS, row_texts
 from vectorduel.model.model import Model
+from vectorduel.monitoring import suggesting
 from vectorduel.monitoring.baseline import units_of
 from vectorduel.monitoring.labelled import LabelReader, label_column
 from vectorduel.monitoring.reservoir import Reservoir, objects
-from vectorduel.monitoring.suggesting import POOL, sureness, varied
-from vectorduel.utils.errors import InputError
+from vectorduel.task.units import among
+from vectorduel.utils.errors import InputError, unknown
 
 
 @dataclass(frozen=True)
 class Suggestions:
     table: pd.DataFrame
-    """The user's own columns, an empty one for the labels, and the model's guess. The best row first."""
+    """The user's own columns, empty ones for the labels, the model's guess, and why the row was picked."""
     label: str
     """The column to fill in."""
     notices: Sequence[str]
+    own: Sequence[str]
+    """The names of the user's own columns."""
+    inputs: Sequence[str]
+    """The names of those that the model reads."""
+    answers: Sequence[Sequence[str]]
+    """The classes that the model gives each row."""
+    confidence: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Row:
+    """A row that could be suggested."""
+
+    hash: int
+    text: str
+    cells: list[str]
+    raw: np.ndarray
+    blank: bool
 
 
 def suggest(
@@ -41,68 +62,135 @@ def suggest(
 ) -> Suggestions:
     """Up to ``count`` rows of ``data``, which is read in batches. ``on_rows`` hears the count so far.
 
-    A row is never suggested if it has a label, or if its text was trained on or is that of another row.
+    A text is never suggested twice, nor if it has a label: in ``data``, or in the model's training data.
     """
     settings = SuggestOptions.of(options, {"count": count})
     count, label = settings.count, settings.label
-    pool, labels = Reservoir(POOL * count, distinct=True), None
-    rows = trained_on = labelled = 0
+    wanted = [_classes_called(model, str(name)) for name in as_columns(settings.class_)]
+    pools = [Reservoir(suggesting.POOL * count, distinct=True) for _ in wanted or [None]]
+    random, labels = Reservoir(2 * count, distinct=True), None
+    labelled, skipped, rows = [], Counter[str](), 0
     for batch in read_whole_batches(data, wanted_columns(model, settings), settings.encoding):
         if labels is None:
             found = label_column(model, batch.columns, batch.positions) if label is None else label
             labels = LabelReader(model, found)
-        texts = row_texts(model.inputs, batch.cells)
-        unit = units_of(model, batch.cells)
-        has_label = np.zeros(len(texts), bool)
-        seen = unit.text_in(model.record.texts) if model.record else np.zeros(len(texts), bool)
+        texts, unit = row_texts(model.inputs, batch.cells), units_of(model, batch.cells)
+        known = {"with a label": np.zeros(len(texts), bool)}
         if labels.column is not None:
-            has_label = np.array([bool(own) for own in labels.read(batch.columns)])
-        free = ~seen & ~has_label & np.array([any(map(str.isalnum, own)) for own in texts])
-        raw, blank = model.scorer.read([list(compress(column, free)) for column in batch.cells])
-        pool.add(
-            _by_doubt_then_text(sureness(model, raw), unit.text[free]),
-            hash=unit.text[free],
-            text=objects(own[:READ_CHARACTERS] for own in compress(texts, free)),
-            cells=objects(cells for _, cells in compress(batch.columns.rows, free)),
-            raw=raw,
-            blank=blank,
+            known["with a label"] = np.array([bool(own) for own in labels.read(batch.columns)])
+            labelled.append(unit.text[known["with a label"]])
+        if model.record:
+            known["trained on"] = unit.text_in(model.record.texts)
+        if model.record and model.record.held_out_texts is not None:
+            known["held out"] = unit.text_in(model.record.held_out_texts)
+        free = np.ones(len(texts), bool)
+        for reason, marked in known.items():
+            skipped[reason] += int(np.count_nonzero(free & marked))
+            free &= ~marked
+        free &= np.array([any(map(str.isalnum, own)) for own in texts])
+
+        hashes, (raw, blank) = (
+            unit.text[free],
+            model.scorer.read([list(compress(c, free)) for c in batch.cells]),
         )
-        rows, labelled = rows + len(texts), labelled + int(has_label.sum())
-        trained_on += int(np.count_nonzero(seen & ~has_label))
+        shortened = (own[:READ_CHARACTERS] for own in compress(texts, free))
+        cells = (own for _, own in compress(batch.columns.rows, free))
+        candidates = objects(map(_Row, hashes.tolist(), shortened, cells, map(np.copy, raw), blank))
+        places, reserved = suggesting.random_draws(hashes)
+        random.add(places[reserved], row=candidates[reserved])
+        orders = [suggesting.distance_from(model, raw, own) for own in wanted]
+        for pool, order in zip(pools, orders or [suggesting.sureness(model, raw)], strict=True):
+            pool.add(_by_value_then_text(order, hashes)[~reserved], row=candidates[~reserved])
+        rows += len(texts)
         if on_rows:
             on_rows(rows)
 
-    skipped = [f"{n:,} {why}" for n, why in ((labelled, "with a label"), (trained_on, "trained on")) if n]
-    notices = [
-        *batch.notices,
-        *([f"Of {counted(rows, 'row')}, it skipped {listed(skipped)}."] * bool(skipped)),
-    ]
-    if not len(pool):
+    notices = list(batch.notices)
+    if causes := [f"{number:,} {reason}" for reason, number in skipped.items() if number]:
+        notices.append(f"Of {counted(rows, 'row')}, it skipped {listed(causes)}.")
+    taken = np.sort(np.concatenate(labelled)) if labelled else np.empty(0, np.uint64)
+    chosen = _choose([_new(pool, taken) for pool in pools], _new(random, taken), count, bool(wanted))
+    if not chosen:
         raise InputError(" ".join(["No row is left to label. Give new texts without labels.", *notices]))
-    distinct = np.sort(np.unique(pool["hash"], return_index=True)[1])
-    chosen = distinct[varied(pool["text"][distinct].tolist(), count)]
     if len(chosen) < count:
         notices.append(f"It found only {counted(len(chosen), 'text')} unlike each other, not {count:,}.")
     if model.record is None:
         notices.append(
             "This model keeps no record of its texts, so it may have been trained on some of these."
         )
+    return _as_table(model, batch, chosen, labels.column if labels else None, notices)
 
-    table = _own_columns(model, batch, pool["cells"][chosen])
-    to_fill = _label_name(model, batch.columns, labels.column if labels else None)
-    are_levels = model.schema.labels.layout == "levels" and to_fill == model.schema.labels.name
-    for name in model.schema.labels.columns if are_levels else [to_fill]:
-        if name not in table and not (are_levels and batch.columns.find_field(name) is not None):
+
+def _classes_called(model: Model, name: str) -> np.ndarray:
+    """Marks the class of this name or, in a tree, all classes below it."""
+    paths, spelt = model.target.paths(), names.plain(model.schema.labels.name_of(name))
+    marked = np.array([spelt in map(names.plain, path) for path in paths])
+    if not marked.any():
+        raise unknown("class", name, model.target.classes)
+    return marked
+
+
+def _by_value_then_text(values: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """One key of both, which copies of a text share. The flips make a float's bits sort as the floats do."""
+    bits = values.astype(np.float32).view(np.uint32)
+    return np.where(bits >> 31, ~bits, bits | np.uint32(2**31)).astype(np.uint64) << 32 | hashes >> 32
+
+
+def _new(pool: Reservoir, labelled: np.ndarray) -> list[_Row]:
+    """The pool's rows, less the copies of rows that have a label."""
+    hashes = np.array([row.hash for row in pool["row"]], np.uint64)
+    return list(compress(pool["row"], ~among(labelled, hashes)))
+
+
+def _choose(
+    pools: list[list[_Row]], random: list[_Row], count: int, by_class: bool
+) -> list[tuple[_Row, str]]:
+    """The rows and their reasons, best first. Random ones are spread evenly: a file may be left half done."""
+    n_random = 0 if by_class else min(len(random), round(suggesting.RANDOM_SHARE * count))
+    if by_class:
+        best = [(row, picks.CLASS) for row in chain.from_iterable(zip_longest(*pools)) if row]
+    else:
+        (pool,) = pools
+        varied = suggesting.varied([row.text for row in pool], count) if pool else []
+        best = [(pool[place], picks.DOUBT) for place in varied]
+    drawn = [(row, picks.RANDOM) for row in random]
+    rows = [*drawn[:n_random], *best[: 2 * count], *drawn[n_random:]]
+    if not rows:
+        return []
+    rows = [rows[place] for place in suggesting.originals([row.text for row, _ in rows])[:count]]
+    if by_class:
+        return rows
+    are_random = np.array([reason == picks.RANDOM for _, reason in rows])
+    progress = np.empty(len(rows))
+    for kind in (are_random, ~are_random):
+        progress[kind] = np.linspace(0, 1, kind.sum() + 1)[1:]
+    return [rows[place] for place in np.argsort(progress, kind="stable")]
+
+
+def _as_table(
+    model: Model, batch: Batch, chosen: list[tuple[_Row, str]], found: Name, notices: list[str]
+) -> Suggestions:
+    table = _own_columns(model, batch, [row.cells for row, _ in chosen])
+    inputs = [table.columns[position] for position in batch.positions]
+    to_fill, trained = _label_name(model, batch.columns, found), model.schema.labels
+    are_several = trained.layout in ("levels", "flags") and to_fill == trained.name
+    own = [name for name in table if name != to_fill]
+    for name in trained.columns if are_several else [to_fill]:
+        if name not in table and not (are_several and batch.columns.find_field(name) is not None):
             table[name] = ""
-    raw, target = pool["raw"][chosen], model.target
-    table[_unused("prediction", table)] = target.as_cells(target.decide(model.calibration.margins(raw)))
-    table[_unused("confidence", table)] = model.calibration.confidence(raw, pool["blank"][chosen]).round(4)
-    return Suggestions(table, to_fill, notices)
-
-
-def _by_doubt_then_text(sure: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-    """One key of both, which copies of a text share. The bits of positive floats sort as the floats do."""
-    return np.abs(sure).astype(np.float32).view(np.uint32).astype(np.uint64) << 32 | hashes >> 32
+    raw, target = np.array([row.raw for row, _ in chosen]), model.target
+    decided = target.decide(model.calibration.margins(raw))
+    confidence = model.calibration.confidence(raw, np.array([row.blank for row, _ in chosen])).round(4)
+    table[_unused("prediction", table)] = target.as_cells(decided)
+    table[_unused("confidence", table)] = confidence
+    for name in [name for name in own if names.plain(name.rpartition(".")[2]) == picks.PICKED_BY]:
+        own[own.index(name)] = moved = _unused(
+            f"earlier {picks.PICKED_BY}", table
+        )  # The mark needs its name.
+        table = table.rename(columns={name: moved})
+    table[picks.PICKED_BY] = [reason for _, reason in chosen]
+    answers = [list(compress(target.classes, flags)) for flags in target.flags(decided)]
+    return Suggestions(table, to_fill, notices, own, inputs, answers, confidence)
 
 
 def _own_columns(model: Model, batch: Batch, rows: Sequence[list[str]]) -> pd.DataFrame:
@@ -120,7 +208,7 @@ def _label_name(model: Model, columns: Columns, found: Name) -> str:
     """The file's own column of labels, or else a new one that is called as in training."""
     if found is not None and columns.header and (own := columns.find(str(found))) is not None:
         return columns.header[own]
-    if model.schema.labels.layout == "levels":
+    if model.schema.labels.layout in ("levels", "flags"):
         return str(model.schema.labels.name)
     trained = model.record.label_column if model.record else None
     return trained if isinstance(trained, str) and "," not in trained else "label"

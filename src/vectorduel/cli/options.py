@@ -66,7 +66,7 @@ def _parameter(name: str, field: FieldInfo, flag: Flag) -> inspect.Parameter:
     """The flag as Typer reads it. Its default is None, so that a config file's value can stand."""
     types = set(get_args(field.annotation) or [field.annotation]) - {NoneType}
     kind: Any = list[str] if flag.repeat else types.pop() if types in ({bool}, {int}, {float}) else str
-    spelling = name.replace("_", "-")
+    spelling = name.rstrip("_").replace("_", "-")
     negation = f"/--no-{spelling}" if kind is bool and field.default is not False else ""
     purpose = flag.help or help_of(field)
     if flag.repeat and not flag.commas:

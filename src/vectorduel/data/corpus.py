@@ -12,7 +12,10 @@ from typing import Any
 from vectorduel.data.cells import joined_text
 from vectorduel.data.schema import Cells, Field, Name, Schema
 
-_BY_ROW = ("texts", "labels", "groups", "group_cells", "times", "ids", "held_out", "row_numbers", "row_files")
+_BY_ROW = (
+    *("texts", "labels", "groups", "group_cells", "times", "ids", "held_out", "picked", "uncorrected"),
+    *("row_numbers", "row_files"),
+)
 _ONE_TEXT = Schema()
 
 
@@ -60,6 +63,10 @@ class Corpus:
     """What the reader chose, left out or merged."""
     unlabelled: "Corpus | None" = None
     """More rows with the same columns, whose labels are empty. ``take`` keeps them all."""
+    picked: Sequence[bool] | None = None
+    """The rows that a model picked for labelling, which are trained on and never scored."""
+    uncorrected: Sequence[Any] | None = None
+    """The labels as they were before ``--corrections``."""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -160,6 +167,8 @@ class Corpus:
                 content.append({key: {column: list(values) for column, values in named.items()}})
         if self.times is not None:
             content.append({"times": list(map(float, self.times))})
+        if any(self.picked or ()):
+            content.append({"picked": list(self.picked or ())})
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
 
     def _by_name(self, *roles: str) -> dict[Name, Sequence[str]]:

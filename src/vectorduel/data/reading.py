@@ -18,6 +18,7 @@ from vectorduel.data.labels import ClassReader, check_classes
 from vectorduel.data.later_labels import label_name, labels_called, likely_labels
 from vectorduel.data.limits import check_size
 from vectorduel.data.lists import Labels
+from vectorduel.data.picks import picked_rows
 from vectorduel.data.readers.objects import is_column, with_labels
 from vectorduel.data.readers.shapes import tool_labels
 from vectorduel.data.readers.sources import Source, open_table
@@ -259,6 +260,7 @@ def _parsed(table: Roles, name: str, keep_empty: bool) -> Corpus:
         else None,
         ids=cells.get(schema.id, empty) if schema.id else None,
         held_out=None if table.split is None else held_out_rows(columns, table.split, table.notices),
+        picked=picked if any(picked := picked_rows(columns)) else None,
         row_numbers=list(map(int, numbers)),
         row_files=[number.file for number in numbers if isinstance(number, RowNumber)] or None,
         notices=table.notices,
@@ -323,4 +325,6 @@ def _with_test(train: Corpus, test: Corpus, *sources: Source) -> Corpus:
         group_cells=test.group_cells or [""] * len(test),
         groups=[f"(test row {number})" for number in test.row_numbers or ()],
     )
+    if train.picked or test.picked:
+        train, test = (replace(part, picked=part.picked or [False] * len(part)) for part in (train, test))
     return train.followed_by(test)

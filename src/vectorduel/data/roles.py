@@ -13,6 +13,7 @@ from vectorduel.data.label_cells import LabelColumn, Value, read_labels
 from vectorduel.data.label_columns import given_labels, guessed_labels
 from vectorduel.data.labels import infer_classes, infer_paths, label_type
 from vectorduel.data.paths import STEP
+from vectorduel.data.picks import reasons
 from vectorduel.data.readers.shapes import accepted_only, tool_labels
 from vectorduel.data.schema import Field, LabelFormat, Name, Schema
 from vectorduel.data.split_column import find_split, without_test_placeholders
@@ -165,7 +166,7 @@ def answered(columns: Columns, labels: LabelColumn, notices: list[str]) -> list[
     labelled_files = {None, *(file for file, filled in zip(files, is_filled, strict=True) if filled)}
     header = columns.header or []
     is_suggested = {"prediction", "confidence"} <= set(header)
-    guesses = columns.trimmed(header.index("confidence")) if is_suggested else [""] * len(values)
+    guesses = columns.trimmed(header.index("confidence")) if is_suggested else reasons(columns)
     return [
         value if filled or (file in labelled_files and not guess) else None
         for value, filled, file, guess in zip(values, is_filled, files, guesses, strict=True)

@@ -51,6 +51,8 @@ class TrainingRecord:
     held_out: HeldOutAnswers | None = None
     renames: tuple[tuple[str, str], ...] = ()
     """The old and the new name of each class that was renamed for training."""
+    held_out_texts: np.ndarray | None = None
+    """The sorted hashes of all held-out texts. They have a label, so ``suggest`` passes over them."""
 
     @property
     def usual_shares(self) -> np.ndarray:

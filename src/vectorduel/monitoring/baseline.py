@@ -13,6 +13,7 @@ from vectorduel.model.training_record import HeldOutAnswers, OutOfFold, Training
 from vectorduel.monitoring.drift import UNFAMILIAR, class_flags
 from vectorduel.selection.statistics.evidence import Estimate
 from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.task.holdout import held_out
 from vectorduel.task.inputs import Cells
 from vectorduel.task.problem import Problem
 from vectorduel.task.units import Unit
@@ -29,6 +30,7 @@ class _Texts:
 
     text_hashes: np.ndarray
     group_hashes: np.ndarray
+    held_out_hashes: np.ndarray
     rows: np.ndarray
     """A sample of the training rows, with no text twice."""
     words: KnownWords
@@ -58,6 +60,7 @@ def with_baseline(
     record = TrainingRecord(
         texts=texts.text_hashes,
         groups=texts.group_hashes,
+        held_out_texts=texts.held_out_hashes,
         group_column=problem.corpus.group_column,
         label_column=problem.corpus.label_column,
         metric=metric,
@@ -97,9 +100,10 @@ def _compact(values: np.ndarray) -> np.ndarray:
 
 def _read(problem: Problem) -> _Texts:
     train = problem.final.train
-    trained = Unit.of_corpus(problem.corpus)[train]
+    unit = Unit.of_corpus(problem.corpus)
+    trained, held = unit[train], unit[held_out(problem.corpus)]
     first_of_each = np.unique(trained.text, return_index=True)[1]  # In the order of their hashes.
     rows = np.sort(train[first_of_each[:MOST_TEXTS]])
     units = np.unique(problem.unit[rows], return_inverse=True)[1]
     words = KnownWords.learn(row_texts(problem.inputs, problem.cells(rows)), units)
-    return _Texts(trained.text_hashes(), trained.group_hashes(), rows, *words)
+    return _Texts(trained.text_hashes(), trained.group_hashes(), np.unique(held.text), rows, *words)

@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from vectorduel.data import picks
 from vectorduel.data.batches import Batch
 from vectorduel.data.cells import plain_value
 from vectorduel.data.columns import Name
@@ -94,6 +95,8 @@ class Evaluator:
         self._scored = Reservoir(tally.SAMPLE)
         self._fresh = Reservoir(drift.SAMPLE, distinct=True)
         """Texts that are new to the model, with a label or without."""
+        self._is_marked = False
+        """Whether ``suggest`` says that it picked a scored row."""
         self._has_labels, self._names = False, set(model.target.classes)
         """Whether any row has a label, and all classes and labels before renaming."""
 
@@ -122,6 +125,9 @@ class Evaluator:
             self._rows[reason] += int(np.count_nonzero(scored & rows))
             scored &= ~rows
         self._rows["all"] += len(texts)
+        self._is_marked |= not {picks.DOUBT, picks.CLASS}.isdisjoint(
+            compress(picks.reasons(batch.columns), scored)
+        )
 
         if not (read := scored | fresh).any():
             return
@@ -259,7 +265,7 @@ class Evaluator:
         # A hard file that has many unlabelled rows too is traffic that has become harder.
         if of_file == "file" and (differ or unlabelled.mean() > 0.5):
             of_file = None
-        return of_file or ("labels" if differ else None)
+        return of_file or ("labels" if differ else "file" if self._is_marked else None)
 
     def _with_scores(self, findings: Findings) -> Findings:
         record, worst, unknown = self._model.record, self._mistakes, self._confusions.unknown()

@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from vectorduel.data.corpus import Corpus, comparable, label_counts
 from vectorduel.data.ordering import scale_hint
 from vectorduel.data.paths import upper_nodes
 from vectorduel.data.table import RowNumber, counted, listed, places
-from vectorduel.task.holdout import HeldOut
+from vectorduel.task.holdout import HeldOut, held_out, picked
 from vectorduel.task.units import NONE, Unit, groups_of
 
 IMBALANCED = 10  # The largest class over the smallest.
@@ -105,6 +105,7 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
             if classes
         ),
         *_held_out_warnings(corpus, scorable, where),
+        _picked_warning(corpus),
         _topic_warning(corpus),
         unseen and f"Only in the held-out rows, so never predicted: {listed(list(map(repr, unseen)))}.",
         alike and f"Separate classes that may be one: {listed(alike)}. If so, write them alike.",
@@ -165,6 +166,7 @@ def _held_out_warnings(corpus: Corpus, rows: HeldOut, where: Callable[[Sequence[
         (rows.seen_text, "a text that is also in the training rows", ""),
         (rows.seen_group, "a group that is also in the training rows", ""),
         (rows.early, "a date before the last training row's", " To hold out the latest rows, use --holdout."),
+        (rows.picked, "a text that a model picked for labelling", ""),
     )
     for left_out, cause, advice in causes:
         if len(left_out):
@@ -178,6 +180,19 @@ def _held_out_warnings(corpus: Corpus, rows: HeldOut, where: Callable[[Sequence[
             "The held-out rows name no group, so they may be of groups that the model has learnt from, and "
             f"score too high. Give them the column {corpus.group_column!r}."
         )
+
+
+def _picked_warning(corpus: Corpus) -> str | None:
+    training, is_picked = ~held_out(corpus), picked(corpus)
+    if not (count := int(np.count_nonzero(is_picked & training))):
+        return None
+    trained, scored = (
+        label_counts(compress(corpus.label_sets, rows)) for rows in (training, training & ~is_picked)
+    )
+    said = f"Trained on but not scored: {counted(count, 'row')} that a model picked for labelling."
+    if unscored := [repr(label) for label in trained if label not in scored]:
+        said += f" No other row is {listed(unscored, 5)}, so the score does not show how well that is found."
+    return said
 
 
 def _topic_warning(corpus: Corpus) -> str | None:

@@ -24,13 +24,15 @@ class HeldOut:
     seen_group: np.ndarray
     early: np.ndarray
     """Dated before the last training row, so that the model has learnt from their future."""
+    picked: np.ndarray
 
     @classmethod
     def of(cls, corpus: Corpus) -> "HeldOut":
         held = held_out(corpus)
         rows = np.flatnonzero(held)
+        chosen = picked(corpus)[held]
         if held.all() or not held.any():
-            return cls(rows, rows[:0], rows[:0], rows[:0])
+            return cls(rows[~chosen], rows[:0], rows[:0], rows[:0], rows[chosen])
         unit = Unit.of_corpus(corpus)
         text = unit[held].text_in(unit[~held].text_hashes())
         group = unit[held].group_in(unit[~held].group_hashes()) & ~text
@@ -38,11 +40,16 @@ class HeldOut:
         if corpus.times is not None:
             times = np.asarray(corpus.times)
             early = (times[held] < times[~held].max()) & ~text & ~group
-        return cls(rows[~(text | group | early)], rows[text], rows[group], rows[early])
+        new = ~(text | group | early)
+        return cls(rows[new & ~chosen], rows[text], rows[group], rows[early], rows[new & chosen])
 
 
 def held_out(corpus: Corpus) -> np.ndarray:
     return np.zeros(len(corpus), bool) if corpus.held_out is None else np.asarray(corpus.held_out, bool)
+
+
+def picked(corpus: Corpus) -> np.ndarray:
+    return np.zeros(len(corpus), bool) if corpus.picked is None else np.asarray(corpus.picked, bool)
 
 
 def strata(corpus: Corpus) -> Sequence[str]:
@@ -72,6 +79,9 @@ def with_holdout(corpus: Corpus, share: float) -> Corpus:
             f"{held.mean():.0%} of the rows are held out, and not the {share:.0%} that you asked for, "
             f"because rows {together} stay together."
         )
+    if corpus.picked and corpus.times is None:  # A unit of picked rows could score nothing, so it trains.
+        unit = Unit.of_corpus(corpus).numbers()
+        held &= np.isin(unit, unit[~picked(corpus)])
     return replace(corpus, held_out=held.tolist(), notices=notices)
 
 

@@ -9,8 +9,9 @@ from typing import Literal
 import numpy as np
 
 from vectorduel.data.corpus import Corpus, label_counts
+from vectorduel.data.picks import PICKED_BY
 from vectorduel.task.calibration import Calibration
-from vectorduel.task.holdout import HeldOut, held_out
+from vectorduel.task.holdout import HeldOut, held_out, picked
 from vectorduel.task.inputs import Cells, Inputs, inputs_of
 from vectorduel.task.ordered import Ordered
 from vectorduel.task.splits import Split, fold_splits, forward_splits, shuffled_splits
@@ -23,6 +24,7 @@ from vectorduel.utils.errors import InputError
 Protocol = Literal["strict", "published"]
 """Under ``strict`` all is fitted on a split's training rows. Under ``published``, which the papers' code
 follows, the representation is fitted on the texts of all rows."""
+_LEAST_SCORED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +35,19 @@ class Problem:
     """The splits of the cross-validation. None holds a held-out row, and no row is scored twice."""
 
     def __post_init__(self) -> None:
-        """A label that stops above the leaves of a tree cannot score a leaf."""
-        if not self.corpus.schema.labels.path_separator or all(
-            self.is_whole[one.test].all() for one in self.splits
-        ):
-            return
-        splits = [replace(split, test=split.test[self.is_whole[split.test]]) for split in self.splits]
-        object.__setattr__(self, "splits", [split for split in splits if len(split.test)])
-        if not self.splits:
+        """A picked row cannot score a model. Nor can a label that stops above the leaves of a tree."""
+        can_score = ~picked(self.corpus)
+        if self.corpus.schema.labels.path_separator:
+            can_score &= self.is_whole
+        if not all(can_score[split.test].all() for split in self.splits):
+            splits = [replace(split, test=split.test[can_score[split.test]]) for split in self.splits]
+            object.__setattr__(self, "splits", [split for split in splits if len(split.test)])
+        if any(self.corpus.picked or ()) and sum(len(split.test) for split in self.splits) < _LEAST_SCORED:
+            raise InputError(
+                f"A model picked nearly all rows that could be scored, so they would give a wrong score. Add "
+                f"{_LEAST_SCORED} or more random rows, such as those with 'random' in {PICKED_BY!r}."
+            )
+        if not self.splits and not can_score.all():
             raise InputError("No row that could be scored has a whole path. Label some to their last level.")
 
     @classmethod

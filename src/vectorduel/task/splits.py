@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from vectorduel.data.corpus import Corpus
-from vectorduel.task.holdout import held_out, start_of_the_latest, strata
+from vectorduel.task.holdout import held_out, picked, start_of_the_latest, strata
 from vectorduel.task.units import Unit
 from vectorduel.utils.errors import InputError
 
@@ -44,6 +44,8 @@ def make_folds(corpus: Corpus, folds: int, seed: int, stratified: bool = True) -
         )
     fold = np.full(len(corpus), -1)
     classes = _number(strata(training)) if stratified else np.zeros(len(rows), np.intp)
+    if training.picked:  # The others are the scored rows, and must be in proportion by themselves.
+        classes = _number(zip(classes.tolist(), training.picked, strict=True))
     fold[rows] = _deal(unit, classes, folds, np.random.default_rng(seed))
     return fold
 
@@ -60,10 +62,11 @@ def fold_splits(corpus: Corpus, fold: np.ndarray) -> list[Split]:
 def shuffled_splits(corpus: Corpus, folds: int, seed: int, stratified: bool = True) -> list[Split]:
     """Stratified folds. A text that stands in groups of several folds is trained on, and never scored."""
     splits = fold_splits(corpus, make_folds(corpus, folds, seed, stratified))
-    if corpus.groups is None:
+    if corpus.groups is None and not corpus.picked:
         return splits
-    unit = _training_unit(corpus)
-    if len(splits := _scoring_new_rows(splits, unit)) < 2:
+    unit, is_picked = _training_unit(corpus), picked(corpus)
+    splits = [_training_on_picked_rows(split, is_picked, unit) for split in splits]
+    if len(splits := _scoring_new_rows(splits, unit)) < 2 and corpus.groups is not None:
         raise InputError(
             f"The groups of {corpus.name} share nearly all their texts, so none is left that is new to a "
             "fold. Leave out --group, or remove the copies."
@@ -105,6 +108,14 @@ def _training_unit(corpus: Corpus) -> Unit:
     unit, training = Unit.of_corpus(corpus), ~held_out(corpus)
     unit.pair[training] = unit[training].without_topics().pair
     return unit
+
+
+def _training_on_picked_rows(split: Split, is_picked: np.ndarray, unit: Unit) -> Split:
+    """The split with its fold's picked rows among the training rows, unless one is tied to a scored row."""
+    scored, spare = split.test[~is_picked[split.test]], split.test[is_picked[split.test]]
+    return replace(
+        split, train=np.union1d(split.train, spare[~unit[spare].seen_in(unit[scored])]), test=scored
+    )
 
 
 def _scoring_new_rows(splits: list[Split], unit: Unit) -> list[Split]:
