@@ -1,8 +1,13 @@
-"""The presets: the candidates and classifiers that a comparison tries unless the config names its own."""
+"""The presets: the candidates and classifiers that a comparison tries unless the config names its own.
+
+``benchmarks/portfolio.py`` scores what they hold, and what they leave out.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+MANY_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -12,33 +17,40 @@ class Preset:
     """For English texts."""
     classifiers: tuple[str, ...] = ("svm", "logreg")
     tune: Mapping[str, Mapping[str, list[Any]]] = field(default_factory=dict)
+    for_many_classes: tuple[str, ...] = ()
+    """Further candidates, from ``MANY_CLASSES`` classes up."""
+
+    def candidates_for(self, n_classes: int) -> list[str]:
+        return [*self.candidates, *(self.for_many_classes if n_classes >= MANY_CLASSES else ())]
 
 
 _QUICK = ("tfidf", "mean:word2vec", "boc:word2vec", "vlac:word2vec", "tfidf+vlac:word2vec")
+# An encoder reads the texts once, for both mean and layers.
 _STANDARD = (
-    *("tfidf", "vlac:word2vec", "ngrams+chars", "layers:e5-small"),
-    # On few texts of many topics, the sentence vector beats the layers. In int8 it comes with layers:minilm.
-    "mean:minilm(precision=int8)",
-    *("ngrams+chars+layers(weight=1.5):e5-small", "ngrams+chars+layers:e5-small+layers:minilm"),
+    *("tfidf", "ngrams+chars"),
+    *("mean:e5-small", "layers:e5-small", "ngrams+chars+layers(weight=1.5):e5-small"),
 )
 _THOROUGH = (
-    *dict.fromkeys(_STANDARD + _QUICK),
-    *("bow", "ngrams", "chars", "hashing", "lsa", "sif:word2vec", "mean:glove", "mean:fasttext"),
-    *("vlac:glove", "vlac:fasttext", "ngrams+chars+vlac:fasttext"),
-    *("mean:e5-small", "layers:minilm", "vlac(n_concepts=4):e5-small", "finetune:e5-small"),
+    *_STANDARD,
+    *("chars", "tfidf+vlac:word2vec"),
+    *("mean:mpnet", "ngrams+chars+layers:e5-small+layers:mpnet", "finetune:e5-small"),
 )
+_FOR_TOPICS = ("mean:minilm(precision=int8)",)  # It wins on few texts of many topics, and only there.
+_LINEAR = ("svm", "logreg", "ridge")
 
 PRESETS = {
     "quick": Preset("TF-IDF against self-trained Word2Vec. No download", _QUICK),
     "standard": Preset(
-        "TF-IDF, VLAC, n-grams, the layers of an encoder for your language, and their fusion",
+        "TF-IDF, n-grams, a small encoder for your language, and their fusion",
         _STANDARD,
-        ("svm", "logreg", "ridge"),
+        _LINEAR,
+        for_many_classes=_FOR_TOPICS,
     ),
     "thorough": Preset(
-        "The wide grid, with C and the concept count tuned, and a fine-tuned encoder",
+        "Also a larger encoder, a fine-tuned one and VLAC, with C and the concept count tuned",
         _THOROUGH,
-        ("svm", "logreg", "ridge", "naivebayes", "forest"),
+        _LINEAR,
         {"svm": {"C": [0.1, 0.3, 1.0, 3.0]}, "vlac": {"n_concepts": [10, 30]}},
+        _FOR_TOPICS,
     ),
 }

@@ -10,14 +10,17 @@ ENGLISH = ["My parcel has still not arrived at the house.", "I was charged twice
 def test_a_preset_follows_the_language_and_says_so():
     assert for_language("standard", None, ENGLISH) == (list(PRESETS["standard"].candidates), [])
     candidates, (notice,) = for_language("standard", None, GERMAN)
-    assert candidates[:3] == ["tfidf", "vlac:word2vec", "ngrams+chars"]
-    assert candidates[3:] == [
-        "layers:multilingual",
-        "mean:multilingual",
+    assert candidates == [
+        *("tfidf", "ngrams+chars", "mean:multilingual", "layers:multilingual"),
         "ngrams+chars+layers(weight=1.5):multilingual",
-        "ngrams+chars+layers:multilingual",
     ]
     assert "German" in notice and "multilingual" in notice
+
+
+def test_a_second_encoder_is_tried_only_with_many_classes():
+    few, many = (for_language("standard", None, ENGLISH, n_classes)[0] for n_classes in (9, 10))
+    assert many == [*few, "mean:minilm(precision=int8)"] and "minilm" not in " ".join(few)
+    assert for_language("standard", None, GERMAN, 10) == for_language("standard", None, GERMAN, 9)
 
 
 def test_a_chosen_english_encoder_stays_with_a_notice():

@@ -1,6 +1,7 @@
 import random
 import threading
 import time
+from dataclasses import replace
 from itertools import pairwise
 from types import SimpleNamespace
 from typing import ClassVar
@@ -14,8 +15,10 @@ from vectorduel.data.corpus import Corpus
 from vectorduel.engine.running import Outcome, run_in_order, run_on_threads
 from vectorduel.engine.steps import Step
 from vectorduel.features.embeddings.base import TokenVectors
+from vectorduel.features.embeddings.sources import ENCODERS, PRETRAINED
 from vectorduel.flows import progress as reporting
 from vectorduel.selection.config import load_config
+from vectorduel.selection.presets import PRESETS, Preset
 from vectorduel.selection.search import budget, screening
 from vectorduel.selection.search.curves import learning_curves, shares_of
 from vectorduel.selection.search.plan import make_plan
@@ -109,7 +112,7 @@ class Knowing:
 
 @pytest.mark.parametrize("useful", [False, True])
 def test_an_encoder_reads_all_texts_only_after_it_has_proved_itself(topics, monkeypatch, useful):
-    monkeypatch.setattr(screening, "SAMPLE_ROWS", 150)
+    monkeypatch.setattr(screening, "LEAST_SAMPLE", 100)
     monkeypatch.setattr(screening, "LEAST_SECONDS", 1e-9)
     encoder = Knowing(useful)
     own = {"encoder": make_vectorizer("mean").set_params(embeddings=encoder)}
@@ -136,6 +139,24 @@ def test_an_encoder_reads_columns_apart_only_if_that_paid_for_a_cheaper_candidat
     result = run_plan(make_plan(corpus, config, own=own, measure=False))
     assert ("a0" in encoder.read) == body_misleads == ("encoder (apart)" in board(result).index)
     assert [failure.status for failure in result.failures] == ["stopped"] * (not body_misleads)
+
+
+@pytest.mark.parametrize("topic_at", ["start", "end"])
+def test_an_encoder_reads_on_only_if_the_rest_of_a_text_matters(tickets, tiny, monkeypatch, topic_at):
+    toy = replace(ENCODERS["e5-small"], source=str(tiny()), tokenization={})
+    for names in (ENCODERS, PRETRAINED):
+        monkeypatch.setitem(names, "e5-small", toy)
+    monkeypatch.setitem(PRESETS, "standard", Preset("", ("tfidf", "layers:e5-small"), ("svm",)))
+    padding = "please help my order " * 40
+    texts = [f"{text} {padding}" if topic_at == "start" else padding + text for text in tickets.texts]
+    config = load_config(folds=2, margin=0.05)
+    result = run_plan(make_plan(replace(tickets, texts=texts), config, measure=False))
+    assert "layers:e5-small(max_tokens=128)" in board(result).index
+    assert ("layers:e5-small" in board(result).index) == (topic_at == "end")
+    if topic_at == "start":
+        [failure] = result.failures
+        assert failure.status == "stopped" and "Reading past the start" in failure.reason
+    assert len(make_plan(tickets, config).recipes) == 2  # Short texts get no twin.
 
 
 def test_a_budget_keeps_the_best_so_far_and_a_larger_one_goes_on(planned, topics, monkeypatch):

@@ -28,6 +28,8 @@ class Recipe(ABC):
     """Flat, such as ``{"vlac.n_concepts": 30, "svm.C": 1.0}``. Those that are tuned are not among them."""
     apart_of: str | None = field(default=None, kw_only=True)
     """Set if it reads each text column by itself: the candidate that reads them as one text."""
+    has_short_twin: bool = field(default=False, kw_only=True)
+    """Whether another candidate is the same, but for encoders that read only the start of each text."""
 
     @property
     def name(self) -> str:
@@ -40,6 +42,10 @@ class Recipe(ABC):
     @abstractmethod
     def cost(self, data: TrainingData, split: Split) -> CostByPhase:
         """Estimate a trial from the size of the data. Steps that other trials share count in full."""
+
+    def estimated_latency_ms(self, data: TrainingData) -> float | None:
+        """The time to predict one text, from the size of the data. None where only a timing can tell."""
+        return None
 
     @abstractmethod
     def obstacle(self, data: TrainingData) -> str | None:

@@ -11,9 +11,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from vectorduel.classifiers.limits import Size
+from vectorduel.features.embeddings.folders import manifest
+from vectorduel.features.embeddings.transformer import Transformer
+from vectorduel.features.embeddings.windows import Tokenization
 from vectorduel.features.matrix import Features
 from vectorduel.features.methods.base import Vectorizer
-from vectorduel.features.methods.combined import Concatenation
+from vectorduel.features.methods.combined import Concatenation, OwnTransformer
 from vectorduel.features.methods.concepts import OnConcepts
 from vectorduel.features.methods.on_embeddings import EmbeddingVectorizer
 from vectorduel.features.representation import Representation
@@ -27,6 +30,7 @@ _LEAST_SECONDS = 0.02
 """Windows counts a thread's time in ticks of 15.6 ms, so a shorter run could seem to take none."""
 _MOST_WAITING = 0.5
 """After waiting for so many seconds, work is not run again."""
+TOKENS_A_WORD = 1.4
 
 
 @dataclass(frozen=True)
@@ -89,8 +93,29 @@ def representation_cost(
 
 def encoder_seconds(encoder: Any, words_per_text: float) -> float:
     """Estimate the time to encode one text. It grows with the depth, and with the square of the width."""
-    depth = max(getattr(encoder, "layers", None) or [6])
-    return float(2.5e-4 * (1.4 * words_per_text + 4) * depth / 12 * (encoder.dim / 384) ** 2)
+    depth, tokens = max(getattr(encoder, "layers", None) or [6]), TOKENS_A_WORD * words_per_text + 4
+    if isinstance(encoder, Transformer):
+        reading = Tokenization.of(manifest(encoder.folder))
+        tokens = min(tokens, reading.limit or reading.window)
+    return float(2.5e-4 * tokens * depth / 12 * (encoder.dim / 384) ** 2)
+
+
+def transform_seconds(vectorizer: Vectorizer, n_texts: int, words_per_text: float) -> float | None:
+    """Estimate the time from one raw text to its features. None if a part runs code of unknown speed."""
+    seconds = 0.0
+    for analysis in dict.fromkeys(vectorizer.analyses()):
+        if (encoder := getattr(analysis, "encoder", None)) is None:
+            seconds += 1e-6 * words_per_text
+        elif isinstance(encoder, Transformer):
+            seconds += encoder_seconds(encoder, words_per_text)
+        else:
+            return None
+    for part in parts_of(vectorizer):
+        if isinstance(part, OwnTransformer) or not type(part).__module__.startswith("vectorduel."):
+            return None
+        size = part.output_size(n_texts, words_per_text)
+        seconds += (5e-7 if size.sparse else 1e-8) * size.values_per_text
+    return seconds
 
 
 def feature_seconds(size: Size) -> float:

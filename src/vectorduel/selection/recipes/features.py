@@ -25,6 +25,7 @@ from vectorduel.selection.recipes.costs import (
     measured_cost,
     representation_cost,
     time_features,
+    transform_seconds,
 )
 from vectorduel.selection.recipes.data import INNER_FOLDS, TrainingData, given
 from vectorduel.selection.recipes.tuning import Training
@@ -32,6 +33,8 @@ from vectorduel.task.inputs import Cells, Inputs
 from vectorduel.task.splits import Split
 from vectorduel.task.target import Target
 from vectorduel.utils.threads import work_clock
+
+_TREES, _SECONDS_FOR_TREES = ("forest", "boosting", "adaboost", "histboost"), 1.5e-4
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,15 @@ class FeaturesAndHead(Recipe):
         tuning = (INNER_FOLDS - 1) * len(self.training.grid) * sum(fits) if self.training.metric else 0
         seconds = sum(map(feature_seconds, sizes)) + tuning + max(fits)
         return {**before, "fitting": Cost(seconds, memory=max(bytes_to_fit(kind, size) for size in sizes))}
+
+    def estimated_latency_ms(self, data: TrainingData) -> float | None:
+        texts, rows = self._inputs(data).texts_a_row, len(data.problem.final.train)
+        a_text = transform_seconds(self.variants[0].vectorizer, texts * rows, data.words_per_text)
+        if a_text is None or self.kind is None:
+            return None
+        size = self._sizes(data, rows)[0]
+        linear = 1e-9 * size.stored_values / rows * size.problems
+        return 1000 * (texts * a_text + (_SECONDS_FOR_TREES if self.kind in _TREES else linear))
 
     def trial(self, data: TrainingData, split: Split, measure: bool) -> Step:
         inputs = _unnamed(self._inputs(data))

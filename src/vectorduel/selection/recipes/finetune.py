@@ -66,6 +66,10 @@ class FineTuning(Recipe):
         seconds = 5 + passes * encoder_seconds(self._pretrained, words)
         return {"fitting": Cost(seconds, memory=10**9 + 10 * weights)}
 
+    def estimated_latency_ms(self, data: TrainingData) -> float:
+        words = data.problem.inputs.texts_a_row * data.words_per_text
+        return 1000 * encoder_seconds(self._pretrained, min(words, self.job.settings.max_tokens / 1.4))
+
     def trial(self, data: TrainingData, split: Split, measure: bool) -> Step:
         joined = data.problem.inputs.joined()
         inputs = replace(joined, names=(None,) * len(joined.names))  # Names stay out of the step's key.

@@ -14,13 +14,13 @@ _OTHER_ENCODER = "multilingual"
 
 
 def for_language(
-    preset: str, chosen: Sequence[str] | None, texts: Sequence[str]
+    preset: str, chosen: Sequence[str] | None, texts: Sequence[str], n_classes: int = 2
 ) -> tuple[list[str], list[str]]:
     """The candidates for these texts, and notices about their language.
 
     A preset's English encoders give way to the multilingual one. Candidates that a user has ``chosen`` stay.
     """
-    candidates = list(chosen or PRESETS[preset].candidates)
+    candidates = list(chosen or PRESETS[preset].candidates_for(n_classes))
     english = list(dict.fromkeys(encoder for name in candidates for encoder in _english_encoders(name)))
     language = corpus_language(texts) if english else None
     if language is None or language.english:

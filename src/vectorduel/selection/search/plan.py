@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vectorduel.data.corpus import Corpus
+from vectorduel.data.corpus import Corpus, label_counts
 from vectorduel.data.renaming import renamed
 from vectorduel.engine.running import Outcome, Runner, result
 from vectorduel.engine.steps import Step, in_order
@@ -18,6 +18,7 @@ from vectorduel.selection.recipes.costs import Cost, CostByPhase, Phase
 from vectorduel.selection.recipes.data import TrainingData
 from vectorduel.selection.recipes.grid import make_recipes
 from vectorduel.selection.recipes.language import for_language
+from vectorduel.selection.recipes.length import short_twins
 from vectorduel.selection.search.trials import Failure, Trial
 from vectorduel.task.holdout import sampled, with_holdout
 from vectorduel.task.problem import Problem, Protocol
@@ -42,9 +43,12 @@ def make_plan(
     ``own`` holds a user's scikit-learn objects by name. ``fold`` replaces the folds, with -1 for a row that
     is only trained on, and ``protocol`` goes with it. Without ``measure``, latency and size are NaN.
     """
-    candidates, notices = for_language(config.preset, config.candidates, corpus.texts)
+    n_classes = len(label_counts(corpus.label_sets))
+    candidates, notices = for_language(config.preset, config.candidates, corpus.texts, n_classes)
     config = config.model_copy(update={"balanced": config.weighs_classes})
-    recipes = make_recipes(config.model_copy(update={"candidates": candidates}), own)
+    twins = {} if config.candidates else short_twins(candidates, corpus.texts)
+    recipes = make_recipes(config.model_copy(update={"candidates": [*candidates, *twins.values()]}), own)
+    recipes = [replace(one, has_short_twin=True) if one.candidate in twins else one for one in recipes]
     corpus = replace(corpus, notices=[*corpus.notices, *notices])
     corpus = renamed(corpus, config.rename) if config.rename else corpus
     corpus = sampled(with_holdout(corpus, config.holdout), config.sample, config.seed)

@@ -8,7 +8,13 @@ from vectorduel.engine.running import Runner
 from vectorduel.selection.recipes.base import Recipe
 from vectorduel.selection.search.budget import Budget
 from vectorduel.selection.search.plan import Plan
-from vectorduel.selection.search.screening import encodes_apart, needs_screening, no_gain_apart, screen
+from vectorduel.selection.search.screening import (
+    encodes_apart,
+    needs_screening,
+    no_gain_apart,
+    no_gain_from_the_rest,
+    screen,
+)
 from vectorduel.selection.search.stopping import losers, may_stop, measure
 from vectorduel.selection.search.trials import Trial
 from vectorduel.task.splits import Split
@@ -40,10 +46,13 @@ class Race:
         racing = self._alive() if plan.config.races else {}
         doubtful = [recipe for recipe in racing if needs_screening(plan, recipe)]
         apart = [recipe for recipe in racing if encodes_apart(plan, recipe)]
-        self._fold([recipe for recipe in self._alive() if recipe not in (*doubtful, *apart)], first)
+        long = [recipe for recipe in racing if recipe.has_short_twin]
+        later = {*doubtful, *apart, *long}
+        self._fold([recipe for recipe in self._alive() if recipe not in later], first)
         plan.stopped |= no_gain_apart(plan, apart, self._merits)
+        self._probe_length([recipe for recipe in long if recipe not in plan.stopped])
         self._screen([recipe for recipe in doubtful if recipe not in plan.stopped])
-        self._fold([recipe for recipe in self._alive() if recipe in (*doubtful, *apart)], first)
+        self._fold([recipe for recipe in self._alive() if recipe in later], first)
         for split in others:
             alive = self._alive()
             if not alive:
@@ -109,15 +118,26 @@ class Race:
                     ]
             waiting = waiting[len(batch) :]
 
+    def _in_time(self, recipes: Sequence[Recipe], leader: Recipe) -> list[Recipe]:
+        """Stop the recipes whose first fold would overrun the budget, and return the others."""
+        plan, budget, first = self._plan, self._budget, self._plan.problem.splits[0]
+        if budget:
+            late = [recipe for recipe in recipes if not budget.next_batch([recipe], first, leader)]
+            plan.stopped |= {recipe: budget.why_stopped(recipe, first) for recipe in late}
+        return [recipe for recipe in recipes if recipe not in plan.stopped]
+
+    def _probe_length(self, long: Sequence[Recipe]) -> None:
+        """Stop the encoders that read on, if the cheapest recipe does about as well without the rest."""
+        if (leader := self._leader()) and (long := self._in_time(long, leader)):
+            probe = next(recipe for recipe in self._alive() if recipe in self._merits)
+            self._plan.stopped |= no_gain_from_the_rest(self._plan, long, probe, self._run)
+
     def _screen(self, doubtful: Sequence[Recipe]) -> None:
-        plan, budget, leader, first = self._plan, self._budget, self._leader(), self._plan.problem.splits[0]
+        plan, leader = self._plan, self._leader()
         if leader is None:
             return
-        if budget:
-            late = [recipe for recipe in doubtful if not budget.next_batch([recipe], first, leader)]
-            plan.stopped |= {recipe: budget.why_stopped(recipe, first) for recipe in late}
         rival = self._trials[leader][0]
-        if doubtful := [one for one in doubtful if one not in plan.stopped and may_stop(plan, rival, one)]:
+        if doubtful := [one for one in self._in_time(doubtful, leader) if may_stop(plan, rival, one)]:
             plan.stopped |= screen(plan, doubtful, leader, self._merits[leader], self._run)
             plan.plan_again(doubtful)
 

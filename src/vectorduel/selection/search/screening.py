@@ -1,19 +1,23 @@
-"""Before an encoder reads a large corpus, something cheaper must show that this could pay."""
+"""Before an encoder reads a corpus, something cheaper must show that this could pay."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.recipes.length import SHORT_WORDS
 from vectorduel.selection.search.plan import Plan
 from vectorduel.selection.search.stopping import RISK, measure, reason
 from vectorduel.selection.search.trials import Trial
 from vectorduel.task.splits import Split
 from vectorduel.utils.errors import InputError
 
-SAMPLE_ROWS, _ROWS_A_CLASS, _FOLDS = 2500, 10, 3
+LEAST_SAMPLE, _LARGEST_SAMPLE, _ROWS_A_CLASS, _FOLDS = 300, 2500, 10, 3
 LEAST_SECONDS = 30
 _LEAST_TIMES_THE_SAMPLE = 4
+_MARGINS_TO_READ_ON = 3
+"""An encoder beside n-grams gains at most about half as much from the rest of a text as words alone do."""
 
 Run = Callable[[Plan, Sequence[tuple[Recipe, Split]]], list[Trial]]
 
@@ -36,6 +40,28 @@ def no_gain_apart(plan: Plan, recipes: Sequence[Recipe], merits: Mapping[Recipe,
     if not joined or max(apart.values()) - max(joined) > plan.config.margin:
         return {}
     return dict.fromkeys(recipes, "Reading the columns apart did not pay for the cheaper candidates.")
+
+
+def no_gain_from_the_rest(
+    plan: Plan, recipes: Sequence[Recipe], probe: Recipe, run: Run
+) -> dict[Recipe, str]:
+    """All ``recipes``, with the reason, unless the cheap ``probe`` needs more than the start of each text."""
+    corpus = plan.problem.corpus
+    sample = corpus.take(plan.all_rows.train[:: max(1, len(plan.all_rows.train) // 200)].tolist()).texts
+    characters = int(SHORT_WORDS * np.mean([len(text) for text in sample]) / max(plan.data.words_per_text, 1))
+    starts = {
+        field: [cell[:characters] for cell in cells] if field.is_text else cells
+        for field, cells in zip(corpus.schema.inputs, corpus.cells, strict=True)
+    }
+    plans = plan, plan.alone(probe.name, replace(plan.problem, corpus=corpus.with_inputs(starts)))
+    trials = [run(own, [(probe, split) for split in plan.problem.splits]) for own in plans]
+    if any(trial.failure for own in trials for trial in own):
+        return {}
+    gain = measure(plan.problem, plan.config.metric, trials).gaps[1, 0]
+    if gain > _MARGINS_TO_READ_ON * plan.config.margin:
+        return {}
+    added = f"only {plan.metric.scale.show_gap(gain)}" if gain >= 5e-4 else "nothing"
+    return dict.fromkeys(recipes, f"Reading past the start of each text added {added} for {probe.name}.")
 
 
 def screen(
@@ -73,4 +99,5 @@ def _encodes_at_length(plan: Plan, recipe: Recipe) -> bool:
 
 
 def _sample_size(plan: Plan) -> int:
-    return max(SAMPLE_ROWS, _ROWS_A_CLASS * len(plan.problem.target.classes))
+    share = min(len(plan.problem.final.train) // _LEAST_TIMES_THE_SAMPLE, _LARGEST_SAMPLE)
+    return max(share, LEAST_SAMPLE, _ROWS_A_CLASS * len(plan.problem.target.classes))

@@ -32,7 +32,8 @@ def collect(plan: Plan, trials: Iterable[Trial]) -> Comparison:
             failures.append(Failure(recipe.candidate, recipe.classifier, "stopped", plan.stopped[recipe]))
             continue
         pairing = _pairing(plan.problem, recipe, own, plan.config.metric)
-        pairings.append(replace(pairing, stopped=plan.stopped.get(recipe)))
+        estimate = recipe.estimated_latency_ms(plan.data)
+        pairings.append(replace(pairing, stopped=plan.stopped.get(recipe), estimated_latency_ms=estimate))
         for notice in _notices(own):
             warned[notice][recipe.candidate] = None
     notices = [f"{', '.join(candidates)}: {notice}" for notice, candidates in warned.items()]

@@ -42,6 +42,8 @@ class Pairing:
     """The classifier's own scores for the same rows, if thresholds have moved ``margins``."""
     scored: np.ndarray | None = None
     """For each row of the corpus, whether it has scores."""
+    estimated_latency_ms: float | None = None
+    """The same on every machine and in every run, so it stands in for ``latency_ms`` in the choice."""
 
     @property
     def scores(self) -> np.ndarray:

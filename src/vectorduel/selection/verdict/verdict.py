@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 """Of verdict.json, and of the other files in its folder."""
 
 SAME_COST = 1.5
-"""Costs within this factor count as equal, so that timing noise does not choose the model."""
+"""Costs within this factor count as equal."""
 NEGLIGIBLE_MS, NEGLIGIBLE_MB = 0.1, 1.0
 """A smaller cost counts as this one: nobody should give up accuracy to get further below it."""
 
@@ -171,10 +171,12 @@ def decide(comparison: Comparison) -> Verdict:
     if not allowed.any():
         return verdict
     eligible = allowed & (folds == folds[allowed].max())
+    # A timing differs from run to run, so it chooses only where there is no estimate.
+    slowness = np.array([entry.estimated_latency_ms or entry.latency_ms for entry in ranked])
 
     def choose(merits: np.ndarray, among: np.ndarray) -> int:
         left = np.flatnonzero(among & (merits >= merits[among].max() - margin - 1e-12))
-        for cost, negligible in ((latency, NEGLIGIBLE_MS), (size, NEGLIGIBLE_MB)):
+        for cost, negligible in ((slowness, NEGLIGIBLE_MS), (size, NEGLIGIBLE_MB)):
             left = left[cost[left] <= SAME_COST * max(cost[left].min(), negligible)]
         return int(left[merits[left].round(12).argmax()])
 
