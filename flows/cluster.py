@@ -1,19 +1,23 @@
-"""Steps on a Dask cluster, through prefect-dask."""
+"""Steps and batches of predictions on a Dask cluster, through prefect-dask."""
 
 import logging
+import pickle
 import socket
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
+import cloudpickle
 import dask
-from distributed import KilledWorker
+from distributed import Future, KilledWorker
 from distributed.client import FutureCancelledError
 from prefect.settings import get_current_settings
 from prefect_dask import DaskTaskRunner
 
+from vectorduel.api.predicting import Predict, Start
 from vectorduel.engine.keys import describe
 from vectorduel.engine.running import Outcome
 from vectorduel.engine.steps import Step
@@ -51,6 +55,40 @@ class Workers:
             return Outcome(error=f"Each Dask worker that tried to {step.label} died. Give them more memory.")
         except FutureCancelledError as error:
             raise Unavailable("Lost the Dask scheduler. Finished steps are kept: run it again.") from error
+
+    def starter(self, function: Callable[[Any], Any]) -> Callable[[Any], Callable[[], Any]]:
+        """Send ``function`` once. The result starts a call of it, and returns what waits for that call."""
+        client = self._tasks.client
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # Dask advises scatter, which a dead worker would lose.
+            sent = client.submit(pickle.loads, cloudpickle.dumps(function), pure=False)
+        return lambda argument: partial(
+            _result, client.submit(_call, sent, pickle.dumps(argument), pure=False)
+        )
+
+
+@contextmanager
+def predicting_at(address: str, predict: Predict) -> Iterator[tuple[Start, int]]:
+    """Predict on Dask, which gives a dead worker's batch to another. Only this process reads and writes."""
+    with workers_at(address) as workers:
+        width = workers.width()
+        yield workers.starter(predict), width
+
+
+def _call(function: Callable[[Any], Any], pickled: bytes) -> Any:
+    """Dask would look through every text of a list for the names of its tasks."""
+    return function(pickle.loads(pickled))
+
+
+def _result(future: Future) -> Any:
+    try:
+        return future.result()
+    except (KilledWorker, FutureCancelledError) as error:
+        raise Unavailable(
+            "Lost the Dask scheduler, or each worker that tried one batch. With --out, finished batches are "
+            "kept: run it again."
+        ) from error
 
 
 @contextmanager

@@ -5,8 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from vectorduel.api.predicting import predict_file
+from vectorduel.data import batches
+from vectorduel.tracking.models import save_model
 from vectorduel.utils.errors import Unavailable
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
@@ -60,3 +64,27 @@ def test_a_worker_that_is_killed_in_the_middle_of_a_step_changes_no_score(
         with pytest.raises(Unavailable, match="does not have the same vectorduel"):
             vectorduel(*flags, "--seed=1")
         assert all(name.startswith("given") for name in stored("shared").keys() - before.keys())
+
+
+def test_a_worker_that_is_killed_in_the_middle_of_a_batch_loses_and_repeats_no_row(fit, tickets, monkeypatch):
+    from vectorduel.flows.cluster import predicting_at
+
+    monkeypatch.setattr(batches, "BATCH_ROWS", 10)
+    monkeypatch.setenv("VECTORDUEL_THREADS", "2")
+    save_model(model := fit(), Path("model"))
+    pd.DataFrame({"id": range(120), "text": tickets.texts}).to_parquet("new.parquet")
+    mark, fatal = Path("killed").resolve(), tickets.texts[55]
+
+    def dying_once(predict):
+        def call(cells):
+            if fatal in cells[0] and not mark.exists():
+                mark.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return predict(cells)
+
+        return predicting_at("local", call)
+
+    assert predict_file("model", "new.parquet", "out.parquet", workers=dying_once, id="id") == 120
+    written = pd.read_parquet("out.parquet")
+    assert mark.exists() and written["id"].tolist() == list(range(120))
+    assert written["prediction"].tolist() == model.predict(tickets.texts).tolist()

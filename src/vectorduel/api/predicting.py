@@ -1,23 +1,40 @@
-"""Predicting a file with a model from a folder or from the registry."""
+"""Predicting a file, or a folder of files, with a model from a folder or from the registry."""
 
-import io
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
+
+import pyarrow as pa
 
 from vectorduel.api.models import load_model
 from vectorduel.api.options import InputOptions, PredictOptions
+from vectorduel.api.resuming import Finished, resuming
+from vectorduel.api.writers import Copied, format_of, writer
 from vectorduel.data.batches import Wanted, read_whole_batches
+from vectorduel.data.cells import Integer
 from vectorduel.data.columns import as_columns
+from vectorduel.data.readers.folders import tables_in
+from vectorduel.data.readers.unpacking import unpacked_name
 from vectorduel.model.answers import check_kept
 from vectorduel.model.model import Model
+from vectorduel.task.inputs import Cells
 from vectorduel.utils.errors import InputError
-from vectorduel.utils.output import claim_file, replacing_file
-from vectorduel.utils.spreadsheet import write_csv
+from vectorduel.utils.output import claim_file
+
+Predict = Callable[[Cells], pa.Table]
+Start = Callable[[Cells], Callable[[], pa.Table]]
+"""Starts on a batch, and returns the function that waits for its answers."""
+Workers = Callable[[Predict], AbstractContextManager[tuple[Start, int]]]
+"""Sets up the place where batches are predicted, and says how many to have under way."""
+
+
+def on_this_process(predict: Predict) -> AbstractContextManager[tuple[Start, int]]:
+    return nullcontext((lambda cells: partial(predict, cells), 1))
 
 
 def predict_file(
@@ -27,41 +44,127 @@ def predict_file(
     *,
     overwrite: bool = False,
     on_rows: Callable[[int], None] | None = None,
+    workers: Workers = on_this_process,
     **options: Any,
 ) -> int:
-    """Write a CSV row for each row of ``data``, a batch at a time, and return their number.
+    """Write a row for each row of ``data``, in order and a batch at a time, and return their number.
 
-    ``out`` appears only when it is whole; ``None`` is standard output. ``on_rows`` hears the count so far.
-    ``options`` are the fields of ``PredictOptions``.
+    A file appears only when it is whole, and a run that was cut short goes on from its last batch. ``None``
+    is standard output. ``on_rows`` hears the count so far. ``options`` are the fields of ``PredictOptions``.
     """
     chosen = PredictOptions.of(options)
     keep = chosen.keep or []
-    answers = chosen.model_dump(exclude={"keep", *InputOptions.model_fields}, exclude_unset=True)
-    check_output(out, model, data, overwrite)
+    asked = chosen.model_dump(exclude={"keep", *InputOptions.model_fields}, exclude_unset=True)
+    targets = _targets(data, out)
+    for target in targets.values():
+        check_output(target, model, data, overwrite)
     loaded = load_model(model)
-    wanted, copied = wanted_columns(loaded, chosen), [Wanted(None, name) for name in keep]
-    header = loaded.predict_table([], **answers)
-    check_kept(keep, list(header))
-    decimals = {name: 4 for name in header if not re.fullmatch(r"prediction|top_\d+", name)}  # Not labels.
-    rows = 0
-    with output_file(out, overwrite) as file:
-        for batch in read_whole_batches(data, [*wanted, *copied], chosen.encoding):
-            cells = batch.cells
-            table = loaded.predict_table(zip(*cells[: len(wanted)], strict=True), **answers).round(decimals)
-            for position, name in enumerate(keep):
-                table.insert(position, name, cells[len(wanted) + position])
-            if not rows:  # Later batches must have the columns of the first.
-                id_column = batch.id_column(loaded.schema.id, chosen.id)
-            if id_column is not None and id_column not in batch.positions[len(wanted) :]:
-                ids = batch.columns.trimmed(id_column)
-                table.insert(0, batch.columns.title(id_column), ids, allow_duplicates=True)
-            write_csv(table, file, header=not rows)
-            rows += len(table)
-            if on_rows:
-                on_rows(rows)
-        if not rows:
-            write_csv(header.reindex(columns=[*keep, *header]), file)
+    wanted = wanted_columns(loaded, chosen)
+    predict = partial(_answers, loaded, asked)
+    no_answers = predict([[] for _ in wanted])
+    check_kept(keep, no_answers.column_names)
+    rows, finished = 0, None
+    with ExitStack() as stack:
+        if out is not None and (Path(out).is_file() or Path(out).is_dir() or not Path(out).exists()):
+            files = [Path(target) for target in targets.values() if target]
+            finished = stack.enter_context(resuming(Path(out), files, loaded, asked))
+        start, width = stack.enter_context(workers(predict))
+        for source, target in targets.items():
+            with writer(target, overwrite) as write:
+                before = rows
+                for copied, answers in _in_order(_batches(source, loaded, chosen), start, width, finished):
+                    write(copied, answers)
+                    rows += len(answers)
+                    if on_rows:
+                        on_rows(rows)
+                if rows == before:
+                    write([(name, []) for name in keep], no_answers)
     return rows
+
+
+def _targets(data: str | Path, out: str | Path | None) -> Mapping[str | Path, str | Path | None]:
+    """Where each source's answers go. Given a folder, each table gets a file of its own name there."""
+    folder, is_folder = Path(data).expanduser(), out is not None and Path(out).is_dir()
+    if out is None or not folder.is_dir() or not (is_folder or not (Path(out).suffix or Path(out).exists())):
+        return {data: out}
+    sources: dict[Path, Path] = {}
+    for file in tables_in(folder):
+        if _is_empty(folder / file):
+            continue
+        name = unpacked_name(file)
+        target = Path(out, file.parent, name.stem + format_of(name))
+        if (other := sources.setdefault(target, folder / file)) != folder / file:
+            raise InputError(f"Both {other} and {folder / file} would be written to {target}. Rename one.")
+    return {source: target for target, source in sources.items()} or {data: out}
+
+
+def _is_empty(file: Path) -> bool:
+    """Spark and Dask write a file for a partition without rows."""
+    import pyarrow.parquet as pq
+
+    with suppress(pa.ArrowException, OSError):
+        return not file.stat().st_size or not pq.read_metadata(file).num_rows
+    return False
+
+
+def _batches(source: str | Path, model: Model, options: PredictOptions) -> Iterator[tuple[Copied, Cells]]:
+    """For each batch, the ids and the columns to keep, and the cells that the model reads."""
+    wanted, keep = wanted_columns(model, options), options.keep or []
+    columns = [*wanted, *(Wanted(None, name) for name in keep)]
+    for number, batch in enumerate(read_whole_batches(source, columns, options.encoding)):
+        kept = batch.positions[len(wanted) :]
+        copied = list(zip(keep, map(batch.columns.values, kept), strict=True))
+        if not number:  # Later batches must have the columns of the first.
+            id_column = batch.id_column(model.schema.id, options.id)
+        if id_column is not None and id_column not in kept:
+            ids = [
+                one if isinstance(one, Integer) else one.strip() for one in batch.columns.values(id_column)
+            ]
+            copied.insert(0, (batch.columns.title(id_column), ids))
+        yield copied, batch.cells[: len(wanted)]
+
+
+def _in_order(
+    batches: Iterable[tuple[Copied, Cells]], start: Start, width: int, finished: Finished | None
+) -> Iterator[tuple[Copied, pa.Table]]:
+    """Each batch's answers, from an earlier run or else from ``start``, with ``width`` under way."""
+
+    def begin(cells: Cells) -> Callable[[], pa.Table]:
+        if finished is None:
+            return start(cells)
+        if (earlier := finished.read(file := finished.file(cells))) is not None:
+            return lambda: earlier
+        wait = start(cells)
+
+        def wait_and_keep() -> pa.Table:
+            finished.keep(file, answers := wait())
+            return answers
+
+        return wait_and_keep
+
+    under_way: deque[tuple[Copied, Callable[[], pa.Table]]] = deque()
+    for copied, cells in batches:
+        under_way.append((copied, begin(cells)))
+        if len(under_way) >= width:
+            copied, wait = under_way.popleft()
+            yield copied, wait()
+    for copied, wait in under_way:
+        yield copied, wait()
+
+
+def _answers(model: Model, options: Mapping[str, Any], cells: Sequence[Sequence[str]]) -> pa.Table:
+    """The model's table, with the same types for every batch, and four decimals."""
+    table = model.predict_table(zip(*cells, strict=True), **options)
+    of_labels = pa.array(model.classes_.tolist()).type if model.target.exclusive else pa.string()
+    columns = {}
+    for name, column in table.items():
+        if re.fullmatch(r"prediction|top_\d+", name):
+            columns[name] = pa.array(column.tolist(), of_labels)
+        elif column.dtype.kind == "f":
+            columns[name] = pa.array(column.astype(float).round(4))
+        else:
+            columns[name] = pa.array(column.tolist(), pa.bool_() if column.dtype == bool else pa.string())
+    return pa.table(columns)
 
 
 def wanted_columns(model: Model, options: InputOptions) -> list[Wanted]:
@@ -86,21 +189,3 @@ def check_output(out: str | Path | None, model: str | Path, data: str | Path, ov
     if out is not None:
         inner = Path(model).expanduser() / "model"  # A results folder may take other files.
         claim_file(Path(out), [data, inner if inner.is_dir() else model], overwrite)
-
-
-@contextmanager
-def output_file(out: str | Path | None, overwrite: bool = False) -> Iterator[TextIO]:
-    """Standard output, or a file that appears only when it is whole."""
-    if out is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would double the \r, and use its own encoding.
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
-        yield sys.stdout
-    elif Path(out).exists() and not Path(out).is_file():  # A pipe or a device must not be replaced.
-        with open(out, "w", encoding="utf-8", newline="") as file:
-            yield file
-    else:
-        with (
-            replacing_file(Path(out), overwrite) as draft,
-            draft.open("w", encoding="utf-8", newline="") as file,
-        ):
-            yield file

@@ -22,7 +22,8 @@ def suggest(
 
     from vectorduel.api import suggesting
     from vectorduel.api.models import load_model
-    from vectorduel.api.predicting import check_output, output_file
+    from vectorduel.api.predicting import check_output
+    from vectorduel.api.writers import output_file
     from vectorduel.utils.escaping import for_terminal
     from vectorduel.utils.spreadsheet import write_csv
 

@@ -54,16 +54,25 @@ class Folder:
         return table
 
 
-def read_folder(path: Path, encoding: str | None, labelled: bool, open_file: Opener) -> Table:
+def tables_in(path: Path) -> list[Path]:
+    """The tables in a folder and its subfolders, relative to it."""
+    return [file for file in _visible_files(path) if _is_table(file) and file.name not in _HUB_FILES]
+
+
+def _visible_files(path: Path) -> list[Path]:
+    """Without hidden files, and without vectorduel's own output."""
     found = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
     files = sorted(found)
     own = {file.parent for file in files if file.name in _OWN_OUTPUT} - {Path()}
-    files = [
+    return [
         file
         for file in files
         if is_visible(file) and own.isdisjoint(file.parents) and file.name != "mlflow.db"
     ]
-    folder = Folder(path, files, encoding, labelled, open_file)
+
+
+def read_folder(path: Path, encoding: str | None, labelled: bool, open_file: Opener) -> Table:
+    folder = Folder(path, _visible_files(path), encoding, labelled, open_file)
     has_its_opposite = any("supervised" in file.parts for file in folder.files)  # Then both are topics.
     unlabelled = {file for file in folder.files if labelled and not has_its_opposite and _is_unlabelled(file)}
     folder = replace(folder, files=[file for file in folder.files if file not in unlabelled])
