@@ -54,7 +54,8 @@ class Job:
             raise NothingRan.on(first, first.skipped)
         for out in dict.fromkeys([self.out, *self.plans]):
             contents = RESULTS if out in self.plans else SUMMARY
-            claim(out, contents, [*self.data, self.config.test], self.config.overwrite)
+            inputs = [*self.data, self.config.test, self.config.unlabelled]
+            claim(out, contents, inputs, self.config.overwrite)
 
 
 class NothingRan(InputError):
@@ -79,8 +80,8 @@ def make_job(
     started = time.monotonic() if started is None else started
     if not data:
         raise InputError("Name at least one data set.")
-    if len(data) > 1 and (register is not None or config.test):
-        raise InputError("--register and --test need a single data set. Compare them one at a time.")
+    if len(data) > 1 and (register is not None or config.test or config.unlabelled):
+        raise InputError("--register, --test and --unlabelled need a single data set. Compare one at a time.")
     if dask:
         require_extra("prefect_dask", "dask")
     if register is not None:

@@ -21,6 +21,7 @@ from vectorduel.selection.search.curves import gain_from_all_rows, learning_curv
 from vectorduel.selection.search.exhaustive import exhaustive
 from vectorduel.selection.search.plan import Plan, make_plan
 from vectorduel.selection.search.race import Race
+from vectorduel.selection.search.teaching import teach
 from vectorduel.selection.search.trials import Trial
 from vectorduel.selection.statistics.evidence import Estimate
 from vectorduel.selection.verdict import rescoring
@@ -51,6 +52,7 @@ def compare(
     classifiers: Choices | None = None,
     label: str | int | Iterable[Any] | None = None,
     test: "Source | None" = None,
+    unlabelled: "Source | None" = None,
     **options: "Unpack[CompareKeywords]",
 ) -> Result:
     """Find the representation and classifier to use, and fit it.
@@ -71,6 +73,8 @@ def compare(
         The column of labels. If ``corpus`` is a list of texts, the labels themselves.
     test
         Held-out rows, in a file or in memory, on which the recommended model is scored once.
+    unlabelled
+        Texts without labels, in a file or in memory, on which the best slow model teaches a fast student.
     **options
         The other keys of a config file, such as ``preset="quick"`` or ``folds=10``.
 
@@ -90,9 +94,10 @@ def compare(
         classifiers=_names(classifiers, "predict", own),
         label=label,
         test=test if isinstance(test, str | Path) else None,
+        unlabelled=unlabelled if isinstance(unlabelled, str | Path) else None,
         **options,
     )
-    plan = make_plan(config.read(corpus, test), config, own=own)
+    plan = make_plan(config.read(corpus, test, unlabelled), config, own=own)
     result = run_plan(plan, deadline=config.budget and started + config.budget)
     return replace(result, overwrite=config.overwrite)
 
@@ -108,9 +113,8 @@ def run_plan(
     refits_all = plan.config.refit_all and len(problem.final.train) < len(problem.corpus)
     whole = rescoring.with_held_out_rows(plan) if refits_all else None  # Any refusal comes before the search.
     with status("Cross-validating"):
-        whole_grid = not plan.config.races and deadline is None
         # A list would keep every score a second time: a gigabyte, with 1,500 classes.
-        trials = iter(exhaustive(plan, runner) if whole_grid else Race(plan, runner, deadline).run())
+        trials = iter(_search(plan, runner, deadline))
     with status("Reaching a verdict"):
         verdict = decide(collect(plan, trials))
     if verdict.recommended is None:
@@ -144,6 +148,12 @@ def run_plan(
             verdict, model = _refit_all(verdict, plan, chosen, whole, runner)
     tested = with_verdict(tested, verdict)
     return Result(verdict, tested if whole is None else with_verdict(model, verdict), tested)
+
+
+def _search(plan: Plan, runner: Runner, deadline: float | None) -> list[Trial]:
+    whole_grid = not plan.config.races and deadline is None
+    trials = exhaustive(plan, runner) if whole_grid else Race(plan, runner, deadline).run()
+    return [*trials, *teach(plan, trials, runner, deadline)]
 
 
 def _refit_all(

@@ -21,7 +21,8 @@ def list_() -> None:
             for name, method in METHODS.items()
         },
         "A whole model, which needs no classifier": {
-            "finetune:ENCODER": "A transformer fine-tuned on your labels (extra: finetune)"
+            "finetune:ENCODER": "A transformer fine-tuned on your labels (extra: finetune)",
+            "student:CANDIDATE": "Fast n-grams that learn from that candidate, on --unlabelled texts",
         },
         "Embeddings trained on your texts": {
             name: (trainer.__doc__ or "").splitlines()[0].rstrip(".") for name, trainer in TRAINERS.items()

@@ -74,6 +74,8 @@ class Config(ReadOptions):
     """Train on only this many rows, drawn from every class. Held-out rows all stay."""
     rename: Annotated[Renames, Flag("OLD=NEW", READING, repeat=True)] = None
     """Rename a class, or merge it into another."""
+    unlabelled: Annotated[str | None, Flag("DATA", READING)] = None
+    """Texts without labels, on which the best slow model teaches a fast student."""
     ordered: Annotated[bool, Flag(panel=READING)] = False
     """The labels are numbers on a scale, such as stars, so a near miss costs less than a far one."""
     order: Annotated[list[str] | None, NAMES, Flag("A,B,C", READING)] = Field(default=None, min_length=2)
@@ -185,12 +187,15 @@ class Config(ReadOptions):
         """The settings that repeat a run. Neither the store nor ``overwrite`` changes a result."""
         return self.model_dump(mode="json", exclude_none=True, exclude={"store", "overwrite"})
 
-    def read(self, source: "Source | Corpus", test: "Source | None" = None) -> "Corpus":
-        """The labelled texts of ``source``, with those of ``test``. A corpus has been read already."""
+    def read(
+        self, source: "Source | Corpus", test: "Source | None" = None, unlabelled: "Source | None" = None
+    ) -> "Corpus":
+        """The labelled texts of ``source`` and ``test``, and any unlabelled. A corpus was read already."""
         from vectorduel.data.corpus import Corpus
         from vectorduel.data.ordering import with_order
         from vectorduel.data.reading import check_read_as, read_corpus, with_test_rows
         from vectorduel.data.renaming import renamed
+        from vectorduel.data.unlabelled import with_unlabelled
 
         test = self.test if test is None else test
         reading = self.model_dump(include=set(ReadOptions.model_fields), exclude={"test", "encoding"})
@@ -199,6 +204,8 @@ class Config(ReadOptions):
         else:
             check_read_as(source, **reading)
             corpus = source if test is None else with_test_rows(source, test, self.encoding)
+        if (unlabelled := self.unlabelled if unlabelled is None else unlabelled) is not None:
+            corpus = with_unlabelled(corpus, unlabelled, self.encoding)
         if not self.has_order:
             return corpus
         ordered = with_order(renamed(corpus, self.rename) if self.rename else corpus, self.order)

@@ -18,6 +18,7 @@ class TextClassifierKeywords(TypedDict, total=False):
     holdout: float
     sample: int | None
     rename: Mapping[str, str] | None
+    unlabelled: Path | str | None
     ordered: bool
     order: Sequence[str] | None
     preset: str

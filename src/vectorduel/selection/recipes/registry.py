@@ -14,6 +14,7 @@ from vectorduel.selection.config import Config
 from vectorduel.selection.recipes.base import Declaration, Recipe
 from vectorduel.selection.recipes.finetune import fine_tuning
 from vectorduel.selection.recipes.finetuning.settings import Settings
+from vectorduel.selection.recipes.student import StudentSettings, student
 from vectorduel.utils.errors import InputError
 
 
@@ -29,7 +30,10 @@ class RecipeKind:
     """Whether the argument is a candidate. ``build`` is then called for each of that candidate's recipes."""
 
 
-RECIPES = {"finetune": RecipeKind(fine_tuning, Settings, DEFAULT_ENCODER)}
+RECIPES = {
+    "finetune": RecipeKind(fine_tuning, Settings, DEFAULT_ENCODER),
+    "student": RecipeKind(student, StudentSettings, takes_recipe=True),
+}
 
 
 def named_kind(candidate: str) -> tuple[Term, str] | None:
