@@ -11,16 +11,38 @@ pytestmark = pytest.mark.slow
 SCRIPT = '"><script>alert(1)</script>$\\x{$खेल 书'
 LONG = "customer_was_charged_twice_for_a_cancelled_subscription_"
 UNREADABLE = """() => {
-    const found = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const found = [], lines = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const page = document.documentElement;
+    if (page.scrollWidth > page.clientWidth) found.push(`the page is ${page.scrollWidth} px wide`);
     while (texts.nextNode()) {
         const text = texts.currentNode, element = text.parentElement, range = document.createRange();
         range.selectNode(text);
         const box = range.getBoundingClientRect(), figure = element.closest("svg");
-        if (!text.data.trim() || !box.width) continue;
+        if (!text.data.trim() || !box.width || !element.checkVisibility()) continue;
         const size = parseFloat(getComputedStyle(element).fontSize) * (figure ? figure.getScreenCTM().a : 1);
         if (size < 11) found.push(`${size} px: ${text.data}`);
-        const frame = (figure || document.documentElement).getBoundingClientRect();
-        if (box.left < frame.left - 1 || box.right > frame.right + 1) found.push(`cut off: ${text.data}`);
+        // Only a matrix may scroll.
+        const frames = element.closest(".heat") ? [] : [page, figure, element.closest(".scroll, figure")];
+        for (const frame of [...frames, element.closest("td, th")].filter(Boolean)) {
+            const {left, right} = frame.getBoundingClientRect();
+            if (box.left < left - 1 || box.right > right + 1) found.push(`cut off: ${text.data}`);
+        }
+        for (const line of range.getClientRects()) lines.push([line, text]);
+    }
+    lines.sort(([one], [other]) => one.top - other.top);
+    lines.forEach(([one, text], at) => {
+        for (let next = at + 1; next < lines.length && lines[next][0].top < one.bottom - 3; next++) {
+            const [other, its] = lines[next];
+            if (its !== text && Math.min(one.right, other.right) - Math.max(one.left, other.left) > 1)
+                found.push(`overlap: ${text.data} and ${its.data}`);
+        }
+    });
+    for (const table of document.querySelectorAll(".heat")) {
+        const frame = table.parentElement, name = table.querySelector("tbody th");
+        frame.scrollLeft = frame.scrollWidth;
+        const own = name.getBoundingClientRect(), room = frame.getBoundingClientRect();
+        if (own.left < room.left - 2 || own.right > room.right - 80) found.push(`lost: ${name.textContent}`);
+        frame.scrollLeft = 0;
     }
     return found;
 }"""
@@ -55,6 +77,29 @@ def visit(browser):
         yield open_page
 
 
+def unreadable(page):
+    """What is tiny, clipped or overlapping on a phone, a tablet or a laptop, in a narrow or a wide font."""
+    page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
+    found = []
+    for font in ("Liberation Sans, Arial", "DejaVu Sans, Verdana"):
+        page.evaluate("font => document.body.style.fontFamily = font", font)
+        for width in (360, 768, 1280):
+            page.set_viewport_size({"width": width, "height": 800})
+            found += [f"{font} at {width}: {fault}" for fault in page.evaluate(UNREADABLE)]
+    return found
+
+
+def test_each_kind_of_page_can_be_read_at_each_width(visit, runs):
+    faults = {name: unreadable(visit(folder / "report.html")) for name, (_, folder) in runs.items()}
+    assert {name: found for name, found in faults.items() if found} == {}
+
+
+def test_the_check_finds_what_is_clipped_or_overlaps(visit, runs):
+    page = visit(runs["curve"][1] / "report.html")
+    page.add_style_tag(content=".plot svg { min-width: 500px !important } .rank { left: 40px !important }")
+    assert all(fault in str(unreadable(page)) for fault in ("px wide", "cut off", "overlap"))
+
+
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_markup_in_a_text_label_or_file_name_stays_text(visit, made_up, tmp_path):
     comparison = made_up(mark=SCRIPT)
@@ -70,7 +115,7 @@ def test_markup_in_a_text_label_or_file_name_stays_text(visit, made_up, tmp_path
     assert page.title().startswith(SCRIPT)
 
 
-@pytest.mark.parametrize(("classes", "candidates"), [(8, 3), (30, 12), (150, 30)])
+@pytest.mark.parametrize(("classes", "candidates"), [(12, 3), (150, 30)])
 def test_long_names_hide_no_score_and_no_text_is_tiny(visit, made_up, tmp_path, classes, candidates):
     comparison = made_up(classes, candidates, n=450, mark=LONG, held_out=150)
     verdict = decide(replace(comparison, config={"margin": 1}))
@@ -82,20 +127,20 @@ def test_long_names_hide_no_score_and_no_text_is_tiny(visit, made_up, tmp_path, 
     assert page.locator("#confusion td").count() == (classes**2 if classes <= 20 else 0)
     if classes > 20:
         assert page.locator(".confused .name").first.inner_text() in comparison.classes
-    page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
+    assert unreadable(page) == []
+    page.set_viewport_size({"width": 360, "height": 800})
     scores = sorted(f"{100 * score:.1f}" for score in comparison.leaderboard["macro_f1"])
-    for width in (390, 1024, 1440):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert sorted(page.locator("#leaderboard .score b:visible").all_inner_texts()) == scores
-        assert page.evaluate(UNREADABLE) == [], width
+    assert sorted(page.locator("#leaderboard .score b:visible").all_inner_texts()) == scores
 
 
 def test_the_summary(visit, made_up, tmp_path):
     folders = ["a", "b #1?", "javascript:c"]
     write_summary(tmp_path, [made_up(mark=SCRIPT, seed=seed) for seed in range(3)], folders)
     page = visit(tmp_path / "summary.html")
-    assert "critical difference" in page.locator("#diagram svg").text_content()
+    assert "critical difference" in page.locator("#diagram svg:visible").text_content()
     for part in ("#verdict", "#ranking", "#scores"):
         assert SCRIPT in page.locator(part).text_content(), part
     links = page.locator("#reports a").evaluate_all("all => all.map(link => link.href)")
     assert links == [(tmp_path / folder / "report.html").as_uri() for folder in folders]
+    write_summary(tmp_path, [made_up(candidates=9, mark=LONG, seed=seed) for seed in range(4)])
+    assert unreadable(visit(tmp_path / "summary.html")) == []

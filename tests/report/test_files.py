@@ -221,5 +221,7 @@ def test_a_stopped_pairing_is_ranked_across_data_sets_by_its_gap(made_up):
     comparisons = [raced(made_up(seed=seed)) for seed in (1, 2)]
     summary, board = summarise(comparisons), comparisons[0].leaderboard
     first_fold = comparisons[0].scores.query("fold == 0")["macro_f1"].to_numpy()
-    assert summary.table.iloc[0, 2] == pytest.approx(board["macro_f1"][0] - first_fold[0] + first_fold[2])
+    estimate = board["macro_f1"][0] - first_fold[0] + first_fold[2]
+    assert summary.ranking.table.iloc[0][summary.table.columns[2]] == pytest.approx(estimate)
+    assert summary.table.iloc[0, 2] == pytest.approx(estimate, abs=0.001)
     assert "Stopped early: 2 of the scores" in summary.sentences[-1]

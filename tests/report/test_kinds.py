@@ -85,8 +85,8 @@ def test_a_learning_curve_is_told_written_and_drawn(made_up, tmp_path):
     curve = Curve(verdict.recommended.name, rows, np.tile(1 - 2 * rows**-0.5, (5, 1)), 300)
     write_results(tmp_path, replace(verdict, curves=[curve]))
     content = json.loads((tmp_path / "verdict.json").read_text())
-    assert content["sentences"][-1].startswith("Twice the labels, 600, would add")
+    assert content["sentences"][-2].startswith("Yes, more labels would help. Twice the labels would raise")
     assert [point["rows"] for point in content["curves"][0]["points"]] == rows.tolist()
     assert 'id="curve"' in (tmp_path / "report.html").read_text()
-    dashed = learning_curves([curve], "F1").axes[0].lines[1]
+    dashed = learning_curves([(curve, curve.last_score)], "F1").axes[0].lines[1]
     assert dashed.get_xydata()[-1] == pytest.approx([600, 100 * (1 - 2 * 600**-0.5)])

@@ -3,6 +3,8 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pytest
+from rich.cells import cell_len
 from rich.console import Console
 
 from vectorduel.report.markdown import leaderboard_markdown
@@ -16,34 +18,23 @@ def printed(show, *arguments):
     return file.getvalue()
 
 
-def test_long_names_cut_no_number_at_80_columns(made_up):
-    comparison = made_up(mark="a/long/path/" * 8)
+@pytest.mark.parametrize("mark", ["word2vec+ngrams", "a-long-path/" * 3, "书" * 20, "x(a=1, b=2)"])
+def test_no_name_is_broken_and_no_number_cut_at_80_columns(made_up, mark):
+    comparison = made_up(mark=mark)
     text = printed(print_results, decide(comparison))
-    assert max(map(len, text.splitlines())) <= 80
-    assert "…" not in text
+    assert max(map(cell_len, text.splitlines())) <= 80
+    assert text.count("vlac(") == sum(text.count(entry.name) for entry in comparison.entries) > 3
     for row in comparison.leaderboard.itertuples():
-        numbers = [f"{100 * row.macro_f1:.1f}"]
-        if row.Index:
-            numbers += [f"{100 * row.gap:.1f}", f"{100 * row.gap_low:.1f}-{100 * row.gap_high:.1f}"]
-        assert re.search(" +".join([*numbers, f"{row.latency_ms:.1f}", f"{row.size_mb:.0f}"]), text)
+        numbers = rf"{100 * row.macro_f1:.1f} [ \d.-]* {row.latency_ms:.1f} +{row.size_mb:.0f}$"
+        assert re.search(rf"{re.escape(row.candidate)} with svm\s+{numbers}", text, re.MULTILINE)
 
 
-def test_a_swept_fusion_stays_on_one_line_at_80_columns(made_up):
-    comparison = made_up(mark="word2vec+ngrams")
-    assert "vlac(n_concepts=3):word2vec+ngrams svm" in printed(print_results, decide(comparison))
-
-
-def test_short_names_leave_room_for_every_column_and_a_stopped_row_says_why(made_up):
-    comparison = made_up()
-    scores = np.where(comparison.fold[:, None] < 2, comparison.entries[0].scores, np.nan)
-    stopped = replace(comparison.entries[0], margins=scores, fit_seconds=[1.5] * 2, stopped="It cannot win.")
-    entries = [
-        replace(entry, candidate=name)
-        for entry, name in zip([stopped, comparison.entries[2]], "ab", strict=True)
-    ]
-    text = printed(print_results, decide(replace(comparison, entries=entries)))
-    assert re.search(r"^ x +a +svm( +-?[\d.]+ +[\d.]+-[\d.]+){2} +2 +1.5 +0.1 +2 *$", text, re.MULTILINE)
-    assert re.search("Stopped +a with svm: It cannot win.", text)
+def test_the_answer_comes_first_and_all_fits_a_screen(made_up):
+    comparison = made_up(candidates=30, held_out=150)
+    scores = comparison.entries[-1].scores[300:]
+    lines = printed(print_results, decide(comparison).with_held_out(scores, np.full(150, 0.9))).splitlines()
+    headings = [line[:8].strip() for line in lines[3:] if line[:1].isalpha()]
+    assert headings[:5] == ["Verdict", "Score", "How sure", "Cost", "Next"] and len(lines) <= 35
 
 
 def test_causes_and_notices_are_shown_as_text(made_up):
@@ -60,7 +51,8 @@ def test_a_long_leaderboard_is_cut_but_keeps_the_recommended_row(made_up):
     assert comparison.ranked.index(verdict.recommended) >= 25
     text = printed(print_results, verdict)
     assert re.search(r"^\*.? +vlac\(n_concepts=1\)", text, re.MULTILINE)
-    assert "14 more in leaderboard.csv" in text
+    shown = len(re.findall(r"^[*= ] vlac.* \d+$", text, re.MULTILINE))
+    assert f"and {40 - shown} more in the report" in text
 
 
 def test_the_summary_says_when_data_sets_are_too_few(made_up):

@@ -13,6 +13,7 @@ from vectorduel.monitoring.promises import Promise, RoutingCheck
 from vectorduel.monitoring.sampling import Picked
 from vectorduel.monitoring.tally import Difference
 from vectorduel.selection.statistics.evidence import Estimate
+from vectorduel.selection.verdict.formatting import shown_change
 from vectorduel.task.metrics import Scale
 
 FORMAT_VERSION = 2
@@ -211,7 +212,7 @@ class Findings:
             "confidence": "expected for texts as hard as these",
         }[promise.basis]
         words, scale = self.metric_names[promise.metric], self.scales[promise.metric]
-        gap, promised = _gap(promise, promise.level, scale), scale.show(promise.promised)
+        gap, promised = _gap(promise, promise.promised, promise.level, scale), scale.show(promise.promised)
         change = f"{words} is {gap} from the {promised} {source}"
         least_gain, most_gain = sorted(scale.sign * end for end in (promise.ci_low, promise.ci_high))
         if promise.dropped:
@@ -267,7 +268,7 @@ class Findings:
             )
         return (
             f"It {standing} {other.name}, whose {self.metric_names[other.metric]} on {rows} is "
-            f"{scale.show(other.other_score)}: {_gap(other, 0.95, scale)}."
+            f"{scale.show(other.other_score)}: {_gap(other, other.other_score, 0.95, scale)}."
         )
 
     def _drift(self) -> str | None:
@@ -334,6 +335,7 @@ def _where(found: UnknownClass | MissingClass) -> str:
     return f"{found.texts:,} rows: {', '.join([*map(str, found.rows), *more])}"
 
 
-def _gap(gap: Promise | Difference, level: float, scale: Scale) -> str:
-    value, low, high = (scale.digits(number, "+") for number in (gap.difference, gap.ci_low, gap.ci_high))
+def _gap(gap: Promise | Difference, start: float, level: float, scale: Scale) -> str:
+    change = shown_change(start, gap.difference, scale)
+    value, low, high = (scale.digits(number, "+") for number in (change, gap.ci_low, gap.ci_high))
     return f"{value}{' points' * scale.percent} ({level:.0%} interval {low} to {high})"

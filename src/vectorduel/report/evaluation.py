@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from vectorduel.monitoring.drift import UNFAMILIAR, Change, Check, Drift
 from vectorduel.monitoring.evaluation import Findings, moved
+from vectorduel.report import layout
 from vectorduel.selection.verdict.formatting import p_value, points, steps_off
-from vectorduel.utils.escaping import for_markdown, for_terminal
+from vectorduel.utils.escaping import for_markdown
 
 _BRIEF_ROWS, _BRIEF_TEXT, _PAGE_TEXT = 8, 100, 400
+_BESIDE_A_TEXT = 24
+"""The columns of the terminal that a text's row and familiarity take."""
 _STYLES = {"good": "bold green", "dropped": "bold red", "drifted": "bold yellow", "unknown": "bold yellow"}
 
 
@@ -31,20 +32,21 @@ class Section:
 
 
 def print_findings(console: Console, findings: Findings) -> None:
-    for table in _tables(findings, _BRIEF_TEXT):
-        if table.brief:
-            shown = Table(box=None, pad_edge=False)
-            for name, is_number in zip(table.header, table.numbers, strict=True):
-                shown.add_column(name, justify="right" if is_number else "left", overflow="fold")
-            for row in table.rows[:_BRIEF_ROWS]:
-                shown.add_row(*(Text(for_terminal(cell)) for cell in row))
-            console.print(Text(_brief_title(table), "bold"), shown, "")
-    for notice in findings.notices:
-        console.print(Text(for_terminal(f"Note: {notice}"), "yellow"))
-    status, *others = findings.sentences
-    console.print(Text(for_terminal(status), _STYLES[findings.status]))
-    for sentence in others:
-        console.print(Text(for_terminal(sentence)))
+    """Print the status, its evidence and the next step, and then the first rows of the short tables."""
+    status, *evidence, _ = findings.sentences
+    said = [
+        ("Status:", _STYLES[findings.status], status.removeprefix("Status: ")),
+        *(("", "", sentence) for sentence in evidence),
+        ("Next:", "bold", findings.next),
+        *(("Note:", "yellow", notice) for notice in findings.notices),
+    ]
+    blocks = [layout.paragraphs(said, console.width, gutter=1)]
+    for section in _tables(findings, max(console.width - _BESIDE_A_TEXT, _BESIDE_A_TEXT)):
+        if section.brief:
+            rows = [section.header, *section.rows[:_BRIEF_ROWS]]
+            lines = layout.table(rows, ["dim", *[""] * (len(rows) - 1)], section.numbers, console.width)
+            blocks.append([layout.plain(_brief_title(section), "bold"), *lines])
+    layout.print_lines(console, *blocks)
 
 
 def as_markdown(findings: Findings, quote: bool = True) -> str:

@@ -25,14 +25,16 @@ from vectorduel.task.metrics import macro_roc
 FALSE_ALARMS = np.linspace(0, 1, 161) ** 3
 """Where ROC curves are measured: densely near zero, where good ones bend."""
 _COLOURS = {"best": BLUE, "tied": BLUE, "worse": GREY, "stopped": "#c9ced5"}
+_PHONE = 3.35
+"""The width in inches that a screen of 360 pixels leaves."""
 _BADGE = 15
 """The diameter, in points, of a marker that holds a rank."""
 
 
 @contextmanager
 def plot(xlabel: str, ylabel: str, xscale: str = "linear") -> Iterator[Axes]:
-    with canvas(3.7, 2.9) as figure:
-        axes = figure.add_axes((0.16, 0.16, 0.81, 0.82), xlabel=xlabel, ylabel=ylabel, xscale=xscale)
+    with canvas(_PHONE, 2.7) as figure:
+        axes = figure.add_axes((0.17, 0.16, 0.8, 0.82), xlabel=xlabel, ylabel=ylabel, xscale=xscale)
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.xaxis.set_minor_locator(NullLocator())
         yield axes
@@ -47,9 +49,12 @@ def legend(figure: Figure) -> list[tuple[str, str]]:
 def score_against_cost(rows: Sequence[Row], metric: str, costs: Sequence[float], label: str) -> Figure:
     """Plot each pairing's score against its cost, with a line through the best at each cost."""
     scale = rows[0].scale
-    order = np.argsort([-scale.sign * row.comparable for row in rows], kind="stable")
+    order = np.argsort([-scale.sign * row.estimate.score for row in rows], kind="stable")
     rows = [rows[at] for at in order]
-    x, y = np.maximum(np.array(costs), 1e-4)[order], np.array([scale.factor * row.comparable for row in rows])
+    x, y = (
+        np.maximum(np.array(costs), 1e-4)[order],
+        np.array([scale.factor * row.estimate.score for row in rows]),
+    )
     front = np.flatnonzero(x < np.minimum.accumulate(np.r_[np.inf, x[:-1]]))[::-1]
     colours = np.array([GREEN if row.recommended else _COLOURS[row.standing] for row in rows])
     with plot(label, metric, "log") as axes:
@@ -88,7 +93,7 @@ def score_against_concepts(rows: Sequence[Row], metric: str) -> Figure | None:
             without.append(row)
         elif not any(key.endswith("n_concepts") for chosen in row.entry.tuned for key in chosen):
             name = re.sub(r"\(n_concepts=\d+\)|n_concepts=\d+, ?|, ?n_concepts=\d+", "", row.entry.name)
-            lines.setdefault(name, {}).setdefault(counts[0], row.scale.factor * row.comparable)
+            lines.setdefault(name, {}).setdefault(counts[0], row.scale.factor * row.estimate.score)
     sweeps = [(name, sorted(line.items())) for name, line in lines.items() if len(line) > 1][: len(SERIES)]
     if not sweeps:
         return None
@@ -98,7 +103,7 @@ def score_against_concepts(rows: Sequence[Row], metric: str) -> Figure | None:
         if without:
             label = f"the best without concepts: {without[0].entry.name}"
             axes.axhline(
-                without[0].scale.factor * without[0].comparable, color=MUTED, linestyle="--", label=label
+                without[0].scale.factor * without[0].estimate.score, color=MUTED, linestyle="--", label=label
             )
         ticks = _spaced(sorted({count for _, line in sweeps for count, _ in line}))
         axes.set_xticks(ticks, map(str, ticks))
@@ -151,24 +156,35 @@ def precision_against_coverage(answers: Mapping[str, Predictions]) -> Figure:
     return _figure(axes)
 
 
-def learning_curves(curves: Sequence[Curve], metric: str) -> Figure:
-    """Plot the learning curves, each continued by a dashed line to its forecast for twice the labels."""
+def learning_curves(curves: Sequence[tuple[Curve, float]], metric: str) -> Figure:
+    """Plot each learning curve up to its score today, and on by a dashed line to twice the labels."""
     with plot("texts to learn from", metric, "log") as axes:
-        ticks, scale = {round(rows) for rows in curves[0].rows}, curves[0].scale
-        for curve, colour in zip(curves, SERIES, strict=False):
+        first = curves[0][0]
+        ticks, scale = {round(rows) for rows in first.rows}, first.scale
+        for (curve, today), colour in zip(curves, SERIES, strict=False):
             measured = np.isfinite(curve.means)
-            rows, scores = curve.rows[measured], scale.factor * curve.means[measured]
-            axes.plot(rows, scores, "o-", color=colour, markersize=4, label=curve.name)
+            rows, scores = curve.rows[measured], curve.means[measured] + today - curve.last_score
+            axes.plot(rows, scale.factor * scores, "o-", color=colour, markersize=4, label=curve.name)
             if not (forecast := curve.forecast()):
                 continue
-            end = scale.factor * (curve.score_with_twice(scores[-1] / scale.factor) or 0)
-            axes.plot([rows[-1], forecast.rows], [scores[-1], end], "--", color=colour, linewidth=1)
+            ahead = [rows[-1], curve.labelled, forecast.rows]
+            line = scale.factor * np.array([curve.score_at(size, today) for size in ahead])
+            axes.plot(ahead, line, "--", color=colour, linewidth=1)
             ticks.add(forecast.rows)
-            if curve is curves[0]:
+            if curve is first:
                 doubt = np.array([forecast.gain_low, forecast.gain_high]) - forecast.gain
-                low, high = end + scale.sign * scale.factor * doubt
+                low, high = line[-1] + scale.sign * scale.factor * doubt
                 axes.vlines(forecast.rows, low, high, color=colour, linewidth=3, alpha=0.5)
-        axes.margins(x=0.1)
+                end = scale.digits(curve.score_with_twice(today) or today)
+                axes.annotate(
+                    end,
+                    (forecast.rows, line[-1]),
+                    (4, 0),
+                    textcoords="offset points",
+                    va="center",
+                    color=colour,
+                )
+        axes.margins(x=0.16)
         shown = _spaced(sorted(max(tick, 1) for tick in ticks))
         axes.set_xticks(shown, [f"{tick:,}" for tick in shown])
     return _figure(axes)
@@ -191,16 +207,21 @@ def _with_room(axes: Axes, x: np.ndarray, y: np.ndarray, order: Sequence[int]) -
 
 def _spaced(counts: Sequence[int]) -> list[int]:
     """The sorted counts whose labels fit on a logarithmic axis."""
-    least, kept = (counts[-1] / counts[0]) ** (1 / 8), [counts[0]]
+    least, kept = (counts[-1] / counts[0]) ** (1 / 5), [counts[0]]
     for count in counts[1:]:
         if count >= least * kept[-1]:
             kept.append(count)
     return kept
 
 
-def critical_difference(ranking: Ranking) -> Figure:
-    """Methods on an axis of mean rank. A bar joins those that Nemenyi's test cannot tell apart."""
-    ranks, names = ranking.summary["mean_rank"].to_numpy(), ranking.summary.index
+def critical_difference(ranking: Ranking, narrow: bool = False) -> Figure:
+    """Methods on an axis of mean rank. A bar joins those that Nemenyi's test cannot tell apart.
+
+    The ``narrow`` one, for a phone, calls each method by its place in the ranking.
+    """
+    ranks, names = ranking.summary["mean_rank"].to_numpy(), list(ranking.summary.index)
+    if narrow:
+        names = [f"no. {place}" for place in range(1, len(names) + 1)]
     count, reach = len(ranks), ranking.critical_difference
     last = np.searchsorted(ranks, ranks + reach, side="right") - 1
     bars = [(at, end) for at, end in enumerate(last) if end > at and (at == 0 or end > last[at - 1])]
@@ -208,7 +229,7 @@ def critical_difference(ranking: Ranking) -> Figure:
     depth, worst = top + left, max(count, 2)
     overhang, height = 0.03 * (worst - 1), 0.22 * depth + 0.8
 
-    with canvas(11, height) as figure:
+    with canvas(_PHONE if narrow else 11, height) as figure:
         axes = figure.add_axes((0.29, 0, 0.42, 1 - 0.8 / height), xlim=(1, worst), ylim=(depth, 0))
         axes.grid(False)
         axes.patch.set_visible(False)
@@ -216,7 +237,16 @@ def critical_difference(ranking: Ranking) -> Figure:
         axes.spines["top"].set_visible(True)
         axes.set_yticks([])
         axes.set_xticks(
-            sorted({1, *(t for t in MaxNLocator(integer=True).tick_values(1, worst) if 1 < t <= worst)})
+            sorted(
+                {
+                    1,
+                    *(
+                        t
+                        for t in MaxNLocator(4 if narrow else 10, integer=True).tick_values(1, worst)
+                        if 1 < t <= worst
+                    ),
+                }
+            )
         )
         axes.xaxis.tick_top()
         axes.set_title(f"mean rank (critical difference {reach:.2f})", color=MUTED, size=9)

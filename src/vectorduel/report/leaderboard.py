@@ -1,35 +1,43 @@
 """The leaderboard's rows and caption, as the terminal, Markdown and the report all show them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from vectorduel.selection.search.trials import Failure
 from vectorduel.selection.verdict.choice import Estimate
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
-from vectorduel.selection.verdict.formatting import amount
+from vectorduel.selection.verdict.formatting import amount, shown_lead
 from vectorduel.selection.verdict.verdict import Verdict
 from vectorduel.task.metrics import Scale
 
 PROTOCOLS = {"strict": "strict protocol", "published": "protocol as published"}
+ESTIMATED = "stopped early: estimated from its gap to the top on the folds it scored"
+"""What a ``~`` before a score means."""
 
 
 @dataclass(frozen=True)
 class Row:
+    """One pairing, with the one score that is shown for it everywhere."""
+
     rank: int
     entry: Pairing
     estimate: Estimate
+    """``Verdict.score``, with its interval."""
     gap: Estimate
-    comparable: float
-    """The top score less ``gap``: its own score, unless it was stopped and so scored other folds."""
+    """The difference of the written scores, and the interval of its gap to the truly best."""
     scores: dict[str, float]
+    """By metric, on the folds that it scored."""
     recommended: bool
     standing: str
     """``best``, ``tied``, ``worse`` or ``stopped``."""
+    clearly_worse: bool
     scale: Scale
 
     @property
     def score(self) -> str:
-        return self.scale.digits(self.estimate.score)
+        return "~" * (self.standing == "stopped") + self.scale.digits(self.estimate.score)
 
     @property
     def contender(self) -> bool:
@@ -41,15 +49,16 @@ class Row:
 
     @property
     def interval(self) -> str:
-        return f"{self.scale.digits(self.estimate.ci_low)}-{self.scale.digits(self.estimate.ci_high)}"
+        low, high = self.estimate.ci_low, self.estimate.ci_high
+        return (" to " if low < 0 else "-").join(map(self.scale.digits, (low, high)))
 
     @property
     def behind(self) -> list[str]:
         """The gap to the best, and its interval. Blank for the best itself."""
         if self.standing == "best":
             return ["", ""]
-        gap, low, high = map(self.scale.digits, (self.gap.score, max(self.gap.ci_low, 0), self.gap.ci_high))
-        return [gap, f"{low}-{high}"]
+        gap, low, high = map(self.scale.digits, (self.gap.score, self.gap.ci_low, self.gap.ci_high))
+        return [gap, f"{low}-{high}" if self.clearly_worse and self.gap.ci_low >= 0 else f"up to {high}"]
 
     @property
     def costs(self) -> list[str]:
@@ -59,27 +68,33 @@ class Row:
 
 
 def leaderboard_rows(verdict: Verdict) -> list[Row]:
-    comparison = verdict.comparison
+    """The pairings by their score, with the stopped ones last."""
+    comparison, scale, ranked = verdict.comparison, verdict.scale, verdict.comparison.ranked
     standings = {
-        **dict.fromkeys(comparison.ranked[:1], "best"),
+        **dict.fromkeys(ranked[:1], "best"),
         **dict.fromkeys(verdict.tied, "tied"),
         **dict.fromkeys(verdict.worse, "worse"),
     }
-    scores = comparison.leaderboard[list(comparison.target.metrics)].to_dict("records")
-    return [
-        Row(
-            rank,
-            entry,
-            verdict.estimate(entry),
-            verdict.gap(entry),
-            verdict.scale.improved(verdict.estimate(comparison.ranked[0]).score, -verdict.gap(entry).score),
-            values,
-            recommended=entry is verdict.recommended,
-            standing=standings.get(entry, "stopped"),
-            scale=verdict.scale,
+    metrics = comparison.leaderboard[list(comparison.target.metrics)].to_dict("records")
+    scores, rows = dict(zip(ranked, metrics, strict=True)), []
+    stopped = sorted(verdict.stopped, key=lambda entry: verdict.gap(entry).score)
+    for rank, entry in enumerate([*ranked[: len(standings)], *stopped], start=1):
+        estimate, gap = verdict.estimate(entry), verdict.gap(entry)
+        behind = shown_lead(verdict.score(ranked[0]), verdict.score(entry), scale)
+        rows.append(
+            Row(
+                rank,
+                entry,
+                estimate if entry in standings else estimate.moved_to(verdict.score(entry), scale),
+                Estimate(behind, min(gap.ci_low, behind), max(gap.ci_high, behind)),
+                scores[entry],
+                recommended=entry is verdict.recommended,
+                standing=standings.get(entry, "stopped"),
+                clearly_worse=verdict.is_clearly_worse(entry),
+                scale=scale,
+            )
         )
-        for rank, (entry, values) in enumerate(zip(comparison.ranked, scores, strict=True), start=1)
-    ]
+    return rows
 
 
 def caption(comparison: Comparison) -> str:
@@ -92,18 +107,12 @@ def caption(comparison: Comparison) -> str:
     return f"{texts:,} texts scored, {len(comparison.classes)} {kind}, {split}, {protocol}"
 
 
-def causes(comparison: Comparison) -> dict[tuple[str, str], list[str]]:
-    """(status, reason) -> the pairings that it kept from finishing, so that a shared cause is told once."""
-    unfinished: list[tuple[str, str, str, str]] = [
-        (failure.status, failure.reason, failure.candidate, failure.classifier)
-        for failure in comparison.failures
-    ]
-    for entry in comparison.ranked:
-        if entry.stopped:
-            unfinished.append(("stopped", entry.stopped, entry.candidate, entry.classifier))
+def causes(failures: Iterable[Failure]) -> dict[tuple[str, str], list[str]]:
+    """(status, reason) -> the pairings that it left without a score, so that a shared cause is told once."""
     found: dict[tuple[str, str], dict[str, list[str]]] = {}
-    for status, reason, candidate, classifier in unfinished:
-        found.setdefault((status, reason), {}).setdefault(candidate, []).append(classifier)
+    for failure in failures:
+        named = found.setdefault((failure.status, failure.reason), {})
+        named.setdefault(failure.candidate, []).append(failure.classifier)
     return {
         cause: [f"{candidate} with {', '.join(classifiers)}" for candidate, classifiers in named.items()]
         for cause, named in found.items()

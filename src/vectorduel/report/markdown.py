@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from vectorduel.report.leaderboard import Row, caption, causes, leaderboard_rows
+from vectorduel.report.leaderboard import ESTIMATED, Row, caption, causes, leaderboard_rows
 from vectorduel.report.summary import Summary
 from vectorduel.selection.verdict.verdict import Verdict
 from vectorduel.utils.escaping import for_markdown
@@ -21,9 +21,15 @@ def leaderboard_markdown(verdict: Verdict) -> str:
     if rows := leaderboard_rows(verdict):
         header = ["pairing", "verdict", comparison.scoring.heading, "95% interval", "ms a text", "MB"]
         blocks += ["## Leaderboard", f"{caption(comparison)}.", _table(header, map(_cells, rows), words=2)]
+        blocks += [f"\\~ {ESTIMATED}."] if verdict.stopped else []
     unfinished = [
         f"- {status.capitalize()}: {for_markdown('; '.join(pairings))}. {for_markdown(reason)}"
-        for (status, reason), pairings in causes(comparison).items()
+        for (status, reason), pairings in causes(comparison.failures).items()
+    ]
+    unfinished += [
+        f"- Stopped: {for_markdown(row.entry.name)}. {for_markdown(row.entry.stopped)}"
+        for row in rows
+        if row.entry.stopped
     ]
     return "\n\n".join([*blocks, "\n".join(unfinished)]).strip()
 
@@ -60,7 +66,7 @@ def _table(header: list[str], rows: Iterable[list[str]], words: int) -> str:
 def _cells(row: Row) -> list[str]:
     name = _breakable(row.entry.name)
     words = [f"**{name}**", "**recommended**"] if row.recommended else [name, row.standing]
-    return [*words, row.score, row.interval, *row.costs[1:]]
+    return [*words, for_markdown(row.score), row.interval, *row.costs[1:]]
 
 
 def _breakable(name: str) -> str:

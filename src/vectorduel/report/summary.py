@@ -9,7 +9,7 @@ from vectorduel.report.leaderboard import PROTOCOLS
 from vectorduel.selection.statistics.evidence import ALPHA
 from vectorduel.selection.statistics.ranking import Ranking, rank_across
 from vectorduel.selection.verdict.comparison import Comparison
-from vectorduel.selection.verdict.formatting import some
+from vectorduel.selection.verdict.formatting import estimated_score, some
 from vectorduel.task.metrics import Scale
 from vectorduel.utils.errors import InputError
 
@@ -17,7 +17,7 @@ from vectorduel.utils.errors import InputError
 @dataclass(frozen=True, eq=False)
 class Summary:
     table: pd.DataFrame
-    """Data sets x methods, NaN where a method did not run."""
+    """Data sets x methods, as each report shows them. NaN where a method did not run."""
     ranking: Ranking | None
     """None when no method ran on every data set."""
     metric: str
@@ -48,8 +48,8 @@ class Summary:
             sentences.append(f"Not ranked, for lack of a score on some data set: {some(left_out)}.")
         if self.estimated:
             sentences.append(
-                f"Stopped early: {self.estimated} of the scores. Each is its data set's top score, less "
-                "the gap on the folds that it scored."
+                f"Stopped early: {self.estimated} of the scores. Each is estimated from its gap to "
+                "its data set's top score, on the folds that it scored."
             )
         return sentences
 
@@ -59,22 +59,26 @@ def summarise(comparisons: Sequence[Comparison]) -> Summary:
     if len(kinds) != 1:
         raise InputError("Only comparisons with the same metric and protocol can be ranked together.")
     ((metric, protocol),) = kinds
-    table = pd.DataFrame(
-        map(_scores, comparisons), index=[comparison.corpus.name for comparison in comparisons]
+    names = [comparison.corpus.name for comparison in comparisons]
+    exact, table = (
+        pd.DataFrame(list(scores), index=names) for scores in zip(*map(_scores, comparisons), strict=True)
     )
     scoring = comparisons[0].scoring
     stopped = sum(bool(entry.stopped) for comparison in comparisons for entry in comparison.entries)
-    ranking = rank_across(table, scoring.scale.sign) if table.notna().all().any() else None
+    ranking = rank_across(exact, scoring.scale.sign) if table.notna().all().any() else None
     return Summary(table, ranking, metric, scoring.words, protocol, scoring.scale, stopped)
 
 
-def _scores(comparison: Comparison) -> dict[str, float]:
-    board = comparison.leaderboard
-    scores = board[comparison.metric]
-    if len(board):
-        comparable = comparison.scoring.scale.improved(scores.iloc[0], -board["gap"])
-        scores = scores.where(board["status"] != "stopped", comparable)
-    return dict(zip((entry.name for entry in comparison.ranked), scores, strict=True))
+def _scores(comparison: Comparison) -> tuple[dict[str, float], dict[str, float]]:
+    """Each method's score to rank it by, and as the report writes it. They differ only by rounding."""
+    board, scale = comparison.leaderboard, comparison.scoring.scale
+    exact, shown, scores = {}, {}, board[comparison.metric]
+    for entry, score, gap, folds in zip(comparison.ranked, scores, board["gap"], board["folds"], strict=True):
+        exact[entry.name] = shown[entry.name] = score
+        if folds < board["folds"].iloc[0]:
+            exact[entry.name] = scale.improved(scores.iloc[0], -gap)
+            shown[entry.name] = estimated_score(scores.iloc[0], gap, scale)
+    return exact, shown
 
 
 def _significance(ranking: Ranking) -> list[str]:

@@ -21,7 +21,6 @@ def test_an_error_that_falls_as_a_power_is_forecast_exactly():
     assert forecast.rows == 2000
     assert forecast.gain == pytest.approx(score_at(2000) - score_at(1000))
     assert exact.score_with_twice(score_at(800)) == pytest.approx(score_at(2000))
-    assert "2,000, would add about 4.7 points of accuracy" in exact.sentence("accuracy", score_at(800))
 
 
 def test_folds_that_disagree_widen_the_range():
@@ -33,7 +32,6 @@ def test_folds_that_disagree_widen_the_range():
 def test_a_curve_that_does_not_rise_promises_nothing(scores):
     flat = curve(np.array(scores))
     assert flat.forecast().gain == pytest.approx(0, abs=1e-9)
-    assert "hardly help" in flat.sentence("accuracy", scores[-1])
 
 
 def test_a_size_that_failed_on_a_fold_is_left_out():
@@ -42,4 +40,4 @@ def test_a_size_that_failed_on_a_fold_is_left_out():
     assert gappy.forecast().gain == pytest.approx(score_at(2000) - score_at(1000))
     assert [point["rows"] for point in gappy.as_dict(0.7)["points"]] == [200, 400, 800]
     shorter = curve(np.array([np.nan, np.nan, 0.6, 0.7]))
-    assert shorter.forecast() is None and "too few texts" in shorter.sentence("accuracy", 0.7)
+    assert shorter.forecast() is None

@@ -1,10 +1,12 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from vectorduel.selection.search.trials import Failure
+from vectorduel.selection.statistics.curve import Curve
 from vectorduel.selection.verdict.verdict import decide
 from vectorduel.task.metrics import ONE_LABEL_METRICS as METRICS
 
@@ -28,13 +30,15 @@ def test_the_leaderboard_is_best_first_and_near_the_mean_of_the_folds(planted):
 def test_best_tied_and_recommended(planted):
     verdict = decide(planted(big=(0.9, 50, 90), small=(0.895, 1, 5), poor=(0.7, 0.1, 1)))
     assert names(verdict.best, verdict.recommended, *verdict.tied) == ["big", "small", "small"]
-    use, expect, why_not, standing = verdict.sentences
-    assert use == "Use small with svm. It takes 1 ms a text and 5 MB."
+    use, why_not, expect, standing, cost, step = verdict.sentences
+    assert use == "Use small with svm." and cost.startswith("It takes 1 ms a text and 5 MB.")
     assert expect.startswith("Expected accuracy on new texts like these: 89.")
     assert why_not.startswith(
-        "The top score is 90.0%, by big with svm: 0.5 points higher, within your margin"
+        "The top score is 90.0%, by big with svm: 0.5 points higher than this one's 89.5%, within your margin"
     )
-    assert standing == "1 other pairing is clearly worse."
+    assert "not certain: 1 of the 2 other pairings may be as good" in standing and step.startswith("Next: ")
+    (bound,) = re.findall(r"big with svm could be up to (\S+) points better", standing)
+    assert float(bound) == pytest.approx(0.5 + 196 * np.sqrt(1.1 * (0.09 + 0.094) / 2000), abs=0.3)
     gap = verdict.gap(verdict.worse[0])
     assert gap.ci_low < gap.score == pytest.approx(0.2)
     assert gap.ci_high == pytest.approx(0.2 + 1.96 * np.sqrt(1.1 * (0.09 + 0.21) / 2000), abs=0.004)
@@ -141,7 +145,8 @@ def test_a_stopped_pairing_keeps_its_row_and_is_never_recommended(planted):
     assert board["accuracy"].iloc[2] == pytest.approx(by_fold["early"].mean())
     (stopped,) = json.loads(json.dumps(verdict.as_dict(), allow_nan=False))["stopped"]
     assert (stopped["folds"], stopped["reason"]) == (2, "It costs more.")
-    assert "1 was stopped early" in repr(verdict)
+    assert "1 was stopped early. It costs more." in repr(verdict)
+    assert "top score of those that were not stopped" in repr(verdict) and "not certain" in repr(verdict)
 
 
 def test_when_all_were_stopped_the_one_that_came_furthest_is_recommended(planted):
@@ -152,14 +157,15 @@ def test_when_all_were_stopped_the_one_that_came_furthest_is_recommended(planted
 def test_identical_predictions_tie_and_a_clear_winner_keeps_its_score(planted):
     verdict = decide(planted(a=(1, 1, 1), b=(1, 1, 1)))
     assert names(verdict.best, *verdict.tied) == ["a", "b"]
-    assert decide(planted(a=(0.9, 1, 1), b=(0.6, 1, 1))).expected.score == pytest.approx(0.9, abs=0.002)
+    clear = decide(planted(a=(0.9, 1, 1), b=(0.6, 1, 1)))
+    assert clear.expected.score == pytest.approx(0.9, abs=0.002) and "The win is clear" in repr(clear)
 
 
 def test_a_far_faster_one_outside_the_margin_is_named_unless_it_is_clearly_worse_or_too_large(planted):
     def said(quick, **config):
         return repr(decide(planted(n=400, config=config, slow=(0.9, 6, 1), quick=(quick, 0.05, 20))))
 
-    assert "If speed matters, quick with svm scores 2 points less, and takes 0.05 ms" in said(0.88)
+    assert "If speed matters, quick with svm scores 2 points worse, and takes 0.05 ms" in said(0.88)
     assert "If speed matters" not in said(0.6) + said(0.88, max_size=10) + said(0.88, margin=0.05)
 
 
@@ -172,10 +178,10 @@ def test_the_held_out_score(planted):
 
     held_out = with_mistakes(100).as_dict()["held_out"]
     assert (held_out["documents"], held_out["score"], held_out["scores"]["macro_recall"]) == (400, 0.75, 0.75)
-    assert "On 400 held-out texts it scored 75.0%" in with_mistakes(100).sentences[1]
-    assert "clearly lower" in with_mistakes(100).sentences[2]
-    assert "clearly higher" in with_mistakes(0).sentences[2]
-    assert len(with_mistakes(44).sentences) == 2
+    assert "On 400 held-out texts it scored 75.0%" in with_mistakes(100).sentences[2]
+    assert "clearly lower" in with_mistakes(100).sentences[3]
+    assert "clearly higher" in with_mistakes(0).sentences[3]
+    assert "clearly" not in repr(with_mistakes(44))
 
 
 def test_held_out_rows_of_one_class_have_no_auc_and_lose_nothing_else(planted):
@@ -183,7 +189,21 @@ def test_held_out_rows_of_one_class_have_no_auc_and_lose_nothing_else(planted):
     verdict = decide(planted(metric="macro_auc", held_out=2, labels=labels, a=(0.9, 1, 1)))
     verdict = verdict.with_held_out(np.eye(2), np.ones(2))
     assert verdict.held_out is None
-    assert "all of one class" in verdict.sentences[1]
+    assert "all of one class" in verdict.sentences[2]
+
+
+@pytest.mark.parametrize(
+    ("errors", "answer", "step"),
+    [
+        ([0.4, 0.28, 0.2, 0.14], "Yes, more labels would help.", "Next: label more texts."),
+        ([0.1] * 4, "No, more labels would hardly help.", "Next: check the report"),
+        ([np.nan, np.nan, 0.2, 0.1], "too few texts for a learning curve", "Next: label more texts."),
+    ],
+)
+def test_a_learning_curve_gets_a_yes_or_a_no(planted, errors, answer, step):
+    curve = Curve("a with svm", np.array([200, 400, 800, 1600]), np.tile(1 - np.array(errors), (5, 1)), 2000)
+    *_, forecast, last = replace(decide(planted(a=(0.9, 1, 1))), curves=[curve]).sentences
+    assert answer in forecast and last.startswith(step)
 
 
 def test_nothing_ran(planted):

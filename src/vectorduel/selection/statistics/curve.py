@@ -17,7 +17,6 @@ SHARES = (1 / 8, 1 / 4, 1 / 2, 1.0)
 """The shares of each fold's training rows that a curve is measured at."""
 _BEND = 0.5
 """The share of the gain that may be lost or won because the line does not stay straight."""
-_WORTHWHILE = 0.01
 
 
 @dataclass(frozen=True)
@@ -58,27 +57,22 @@ class Curve:
         gains = (error * (1 - 2 ** -max(value, 0.0)) for value in (slope, slope - doubt, slope + doubt))
         return Extrapolation(2 * self.labelled, *map(float, gains))
 
-    def score_with_twice(self, today: float) -> float | None:
-        """The score with twice the labels, from ``today``'s, which is that of the folds' smaller models."""
+    @property
+    def last_score(self) -> float:
+        """The score with the most rows that could be measured. NaN without any."""
+        measured = self.means[np.isfinite(self.means)]
+        return float(measured[-1]) if len(measured) else np.nan
+
+    def score_at(self, rows: float, today: float) -> float | None:
+        """The forecast for ``rows`` training rows, on the curve moved so that ``last_score`` is ``today``."""
         if not (line := self._line()):
             return None
-        remaining = (2 * self.labelled / self.rows[-1]) ** -line[0]
-        return float(self.scale.improved(today, by=self.scale.shortfall(today) * (1 - remaining)))
+        gain = self.scale.shortfall(self.last_score) - self._error_at(rows, line[0])
+        return float(self.scale.improved(today, gain))
 
-    def sentence(self, metric: str, today: float) -> str:
-        if not (forecast := self.forecast()):
-            return "There are too few texts for a learning curve. Label more."
-        gain, low, high = map(self.scale.show_gap, (forecast.gain, forecast.gain_low, forecast.gain_high))
-        score = self.scale.show(self.score_with_twice(today) or today)
-        advice = ""
-        if forecast.gain_high < _WORTHWHILE:
-            advice = " More labels of the same kind would hardly help."
-        elif forecast.gain_low >= _WORTHWHILE:
-            advice = " More labels would help: 'vectorduel suggest' picks the texts."
-        return (
-            f"Twice the labels, {forecast.rows:,}, would add about {gain} of {metric} (from {low} to "
-            f"{high}), for a score near {score}.{advice}"
-        )
+    def score_with_twice(self, today: float) -> float | None:
+        """The score with twice the labels, from ``today``'s, which is that of the folds' smaller models."""
+        return self.score_at(2 * self.labelled, today)
 
     def as_dict(self, today: float) -> dict[str, Any]:
         forecast = self.forecast()

@@ -206,6 +206,10 @@ class Evidence:
             return 1.0
         return float(self._gap_errors.tail(self.gaps + by)[candidate, rival])
 
+    def largest_gaps(self, candidate: int) -> np.ndarray:
+        """How far ``candidate`` could be behind each rival: the upper end of each gap's 95% interval."""
+        return (self.gaps + self._gap_errors.reach(ALPHA / 2))[candidate].clip(max=self.scale.span)
+
     def p_best(self) -> np.ndarray:
         """For each candidate, a small value shows that it is not the best.
 

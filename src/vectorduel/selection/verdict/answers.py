@@ -90,12 +90,14 @@ class Predictions:
     def threshold(self, precision: float) -> float | None:
         """The lowest confidence from which the answers are surely right that often, or None."""
         for least in _THRESHOLDS:
-            kept, right = self.at(least)
-            if kept.any() and (share := right.mean()) >= precision:
-                rows = effective_rows(right, self.unit[kept])
-                if lower_bound(share, rows, _THRESHOLD_RISK) >= precision:
-                    return float(least)
+            if (self.kept(least).precision or 0) >= precision and self.proven_precision(least) >= precision:
+                return float(least)
         return None
+
+    def proven_precision(self, least: float) -> float:
+        """The lower end of the 95% interval of the precision from a confidence that some row reaches."""
+        kept, right = self.at(least)
+        return float(lower_bound(right.mean(), effective_rows(right, self.unit[kept]), _THRESHOLD_RISK))
 
     def routing(self, precision: float) -> Routing:
         """The threshold for a wanted precision, and what it gives on these rows."""

@@ -18,6 +18,7 @@ from vectorduel.selection.verdict.answers import (
     round_levels,
 )
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.formatting import estimated_score, shown_lead
 from vectorduel.selection.verdict.promotion import Promotion
 from vectorduel.task.metrics import Scale
 
@@ -131,6 +132,12 @@ class Choice:
         entry = self.recommended or self.best
         return Predictions.out_of_fold(self.comparison, entry) if entry else None
 
+    @property
+    def unscored_classes(self) -> list[str]:
+        """The classes that no row of ``answers`` has, such as one that only the first period has."""
+        counts = self.comparison.problem.class_counts(self.answers.rows) if self.answers else []
+        return [self.comparison.classes[at] for at, count in enumerate(counts) if not count]
+
     @cached_property
     def confidence_levels(self) -> list[ConfidenceLevel]:
         """How many of ``answers`` reach each round confidence, and how many of those are right."""
@@ -164,15 +171,31 @@ class Choice:
         )
 
     @property
+    def selection_bias(self) -> float:
+        """How much the recommended pairing's cross-validated score flatters it, for being the pick."""
+        if self.recommended is None or self.expected is None or self.refitted_rows:
+            return 0.0
+        corrected = self.scale.improved(self.expected.score, -self.size_gain)
+        return max(shown_lead(self.score(self.recommended), corrected, self.scale), 0.0)
+
+    @property
     def curves_with_scores(self) -> list[tuple[Curve, float]]:
-        """Each curve with its pairing's score today: the expected one, for the recommended pairing."""
-        today = {entry.name: self.estimate(entry).score for entry in self.comparison.ranked if self.curves}
-        if self.recommended and self.expected and not self.refitted_rows:
-            today[self.recommended.name] = self.scale.improved(self.expected.score, -self.size_gain)
-        return [(curve, today[curve.name]) for curve in self.curves]
+        """Each curve with its last point's score, less the selection bias, as in ``expected``."""
+        return [(curve, self.scale.improved(curve.last_score, -self.selection_bias)) for curve in self.curves]
+
+    def score(self, entry: Pairing) -> float:
+        """The score that is shown for an entry: its own or, if it was stopped, the top score less its gap."""
+        if entry in self.p_values:
+            return self.estimate(entry).score
+        top = self.estimate(self.comparison.ranked[0]).score
+        return estimated_score(top, self.gap(entry).score, self.scale)
+
+    def is_clearly_worse(self, entry: Pairing) -> bool:
+        """Whether an entry is surely not the best, on the folds that it scored."""
+        return bool(self.comparison.standing.p_value[self.comparison.ranked.index(entry)] < ALPHA)
 
     def estimate(self, entry: Pairing) -> Estimate:
-        """An entry's cross-validated score."""
+        """An entry's cross-validated score, on the folds that it scored."""
         return self._read(entry, self.comparison.metric, "ci_low", "ci_high")
 
     def gap(self, entry: Pairing) -> Estimate:
@@ -188,7 +211,8 @@ def small_classes(comparison: Comparison) -> dict[str, int]:
     """The classes with few texts, if the metric's uncertainty is mostly theirs."""
     y = comparison.y[comparison.problem.final.train]
     counts = comparison.target.by_class(y, y)["texts"]
-    present = [at for at in np.argsort(counts, kind="stable") if counts[at]]
+    scored = comparison.problem.class_counts(comparison.fold >= 0)
+    present = [at for at in np.argsort(counts, kind="stable") if counts[at] and scored[at]]
     small = [at for at in present if counts[at] < FEW_IN_A_CLASS]
     all_is_small = len(small) == len(present) and len(y) < FEW_TEXTS
     # A class adds to a macro score's variance in inverse proportion to its texts.

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vectorduel.task.metrics import Scale
+
 
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
@@ -11,6 +13,26 @@ def percent(share: float) -> str:
 
 def points(share: float) -> str:
     return f"{100 * share:z.1f}" if np.isfinite(share) else "n/a"
+
+
+def as_shown(value: float, scale: Scale) -> float:
+    """A score or a gap, rounded as it is written."""
+    return float(scale.digits(value)) / scale.factor if np.isfinite(value) else value
+
+
+def shown_lead(score: float, other: float, scale: Scale) -> float:
+    """How much better ``score`` is than ``other``, as a reader gets it from the two written figures."""
+    return round(scale.sign * (as_shown(score, scale) - as_shown(other, scale)), 9)
+
+
+def shown_change(before: float, change: float, scale: Scale) -> float:
+    """The ``change`` to a score, as the difference of the written scores before and after it."""
+    return scale.sign * shown_lead(before + change, before, scale)
+
+
+def estimated_score(top: float, gap: float, scale: Scale) -> float:
+    """What stands for a stopped pairing's score, whose folds may be easier or harder than the rest."""
+    return float(scale.improved(as_shown(top, scale), -as_shown(gap, scale)))
 
 
 def p_value(p: float) -> str:

@@ -1,4 +1,7 @@
-"""The verdict in a few lines: what to use and expect, why not the top one, what is as good, and what next."""
+"""The verdict in a few lines: what to use, what to expect, how sure that is, what it costs, and what next.
+
+Each gap is the difference of the rounded scores beside it, so that the figures add up as they are written.
+"""
 
 import numpy as np
 
@@ -6,36 +9,57 @@ from vectorduel.selection.statistics.evidence import Estimate
 from vectorduel.selection.verdict.answers import ConfidenceLevel
 from vectorduel.selection.verdict.choice import Choice, Shortage, small_classes
 from vectorduel.selection.verdict.comparison import Pairing
-from vectorduel.selection.verdict.formatting import amount, counted, percent, some
+from vectorduel.selection.verdict.formatting import amount, counted, percent, shown_lead, some
 
 _SLOW_MS, _FAR_FASTER = 1.0, 10
 _FEW_ROWS = 0.6
 """With the defaults, the folds' models learn from 0.8 of the rows, and the periods' from 0.7."""
+_WORTHWHILE = 0.01
+"""The gain, as a share of the metric's range, for which twice the labels are worth having."""
 
 
 def explain(verdict: Choice) -> list[str]:
-    """The verdict's sentences. Doubts about the whole comparison stand first."""
+    """The verdict's sentences, to be read without headings."""
+    topics = by_topic(verdict)
+    if "Next" in topics:
+        topics["Next"] = [f"Next: {step[0].lower()}{step[1:]}" for step in topics["Next"]]
+    return [sentence for sentences in topics.values() for sentence in sentences]
+
+
+def by_topic(verdict: Choice) -> dict[str, list[str]]:
+    """The verdict's sentences under their headings. Doubts about the whole comparison stand first."""
     best, chosen = verdict.best, verdict.recommended
     if best is None:
-        return ["Nothing could be scored, so there is no model to recommend. See each pairing's cause."]
-    lines = [
-        _doubt(verdict, best),
-        _recommendation(verdict, chosen) if chosen else _nothing_allowed(verdict),
-        _expectation(verdict),
-        _held_out_differences(verdict),
-        _small_training_sets(verdict),
-        _nearness(verdict),
-        *verdict.comparison.audit.caveats,
-        _without_leaks(verdict),
-        _against_shuffled_folds(verdict),
-        _routing(verdict),
-        _why_not_the_top(verdict, best),
-        _standing(verdict),
-        _forecast(verdict),
-        _next_step(verdict),
-        verdict.promotion and verdict.promotion.sentence,
-    ]
-    return [line for line in lines if line]
+        return {
+            "Verdict": [
+                "Nothing could be scored, so there is no model to recommend. See each pairing's cause."
+            ]
+        }
+    topics = {
+        "Warning": [_doubt(verdict, best)],
+        "Verdict": [
+            _recommendation(verdict, chosen) if chosen else _nothing_allowed(verdict),
+            _why_not_the_top(verdict, best),
+        ],
+        "Score": [
+            _expectation(verdict),
+            _unscored_classes(verdict),
+            _small_training_sets(verdict),
+            _held_out(verdict),
+            _held_out_differences(verdict),
+            _nearness(verdict),
+            *verdict.comparison.audit.caveats,
+            _without_leaks(verdict),
+            _against_shuffled_folds(verdict),
+        ],
+        "Routing": [_routing(verdict)],
+        "How sure": [_standing(verdict, best), _stopped(verdict, best)],
+        "Cost": [_costs(chosen), _faster_alternative(verdict, chosen)] if chosen else [],
+        "Labels": [_forecast(verdict)],
+        "Next": [_next_step(verdict)],
+        "Registry": [verdict.promotion.sentence] if verdict.promotion else [],
+    }
+    return {topic: said for topic, sentences in topics.items() if (said := list(filter(None, sentences)))}
 
 
 def is_doubtful(verdict: Choice) -> bool:
@@ -79,10 +103,11 @@ def _recommendation(verdict: Choice, chosen: Pairing) -> str:
     if (folds := len(chosen.fit_seconds)) < verdict.comparison.n_folds:
         use += f" The run ended when it had scored {folds} of the {verdict.comparison.n_folds} folds."
     if len(verdict.comparison.entries) == 1:
-        return f"{use} It is the only one that was scored, and takes {_cost(chosen)}."
+        return f"{use} It is the only one that was scored."
     if chosen is verdict.best:
-        return f"{use} It has the top score, and takes {_cost(chosen)}."
-    return f"{use} It takes {_cost(chosen)}."
+        among = " of those that were not stopped" if _leading_when_stopped(verdict, chosen) else ""
+        return f"{use} It has the top score{among}."
+    return use
 
 
 def _nothing_allowed(verdict: Choice) -> str:
@@ -95,21 +120,43 @@ def _nothing_allowed(verdict: Choice) -> str:
 
 
 def _expectation(verdict: Choice) -> str:
+    """The expected score, and the way to it from the leaderboard's."""
+    if verdict.expected is None or verdict.recommended is None:
+        return ""
+    comparison, scale, score = verdict.comparison, verdict.scale, verdict.score(verdict.recommended)
+    said = f"Expected {comparison.scoring.words} on new texts like these: {_span(verdict, verdict.expected)}."
+    if verdict.refitted_rows:
+        return (
+            f"{said} That was cross-validated on the saved model's {verdict.refitted_rows:,} rows, and the "
+            f"leaderboard's {scale.show(score)} on {len(comparison.problem.final.train):,}."
+        )
+    worse, better = ("less", "plus") if scale.sign > 0 else ("plus", "less")
+    steps = []
+    if bias := verdict.selection_bias:
+        pairings = counted(len(comparison.entries), "pairing")
+        steps.append(f"{worse} {scale.show_gap(bias)} for the selection bias of picking among {pairings}")
+    if verdict.size_gain:
+        gain = shown_lead(verdict.expected.score, score, scale) + bias
+        steps.append(
+            f"{better} {scale.show_gap(gain)} for the saved model's {len(comparison.problem.final.train):,} "
+            f"rows, as the periods' models had about {_rows_in_the_folds(verdict):,.0f}"
+        )
+    return f"{said} That is its cross-validated {scale.show(score)}, {', '.join(steps)}." if steps else said
+
+
+def _held_out(verdict: Choice) -> str:
+    metric = verdict.comparison.scoring.words
     if verdict.expected is None:
         return ""
-    metric = verdict.comparison.scoring.words
-    said = f"Expected {metric} on new texts like these: {_span(verdict, verdict.expected)}."
-    if verdict.refitted_rows:
-        said += f" That was cross-validated on the saved model's {verdict.refitted_rows:,} rows."
     if verdict.held_out:
         texts = counted(verdict.held_out_rows, "held-out text")
         model = "a model that had not seen them" if verdict.refitted_rows else "it"
-        return f"{said} On {texts} {model} scored {_span(verdict, verdict.held_out)}."
+        return f"On {texts} {model} scored {_span(verdict, verdict.held_out)}."
     if verdict.held_out_rows:
-        return f"{said} The held-out texts are all of one class, so they give no {metric}."
+        return f"The held-out texts are all of one class, so they give no {metric}."
     if verdict.comparison.audit.held_out and not len(verdict.comparison.problem.final.test):
-        return f"{said} None of the held-out texts can score it."
-    return said
+        return "None of the held-out texts can score it."
+    return ""
 
 
 def _nearness(verdict: Choice) -> str:
@@ -136,23 +183,31 @@ def _without_leaks(verdict: Choice) -> str:
     return f"Trained without {features}, the same pairing scores {_span(verdict, verdict.without_leaks)}."
 
 
+def _unscored_classes(verdict: Choice) -> str:
+    if verdict.comparison.corpus.times is None or not verdict.unscored_classes:
+        return ""
+    names = some(list(map(repr, verdict.unscored_classes)))
+    return f"The score leaves out {names}, of which no period scored a text."
+
+
 def _small_training_sets(verdict: Choice) -> str:
     """Periods, large groups and coarse dates can leave the folds' models with few of the rows."""
     problem = verdict.comparison.problem
-    if verdict.expected is None or verdict.refitted_rows:
+    if verdict.expected is None or verdict.refitted_rows or verdict.size_gain:
         return ""
-    sizes = np.average(problem.training_sets.sizes, weights=[len(split.test) for split in problem.splits])
-    if verdict.size_gain:
-        return (
-            f"The expected score includes {verdict.scale.show_gap(verdict.size_gain)} for the saved model's "
-            f"{len(problem.final.train):,} rows, as the periods' models had about {sizes:,.0f}."
-        )
+    sizes = _rows_in_the_folds(verdict)
     if sizes >= _FEW_ROWS * len(problem.final.train):
         return ""
     return (
         f"The folds' models could learn from only about {sizes:,.0f} of the {len(problem.final.train):,} "
         "rows, so the saved model, which has them all, is likely to do better."
     )
+
+
+def _rows_in_the_folds(verdict: Choice) -> float:
+    problem = verdict.comparison.problem
+    weights = [len(split.test) for split in problem.splits]
+    return float(np.average(problem.training_sets.sizes, weights=weights))
 
 
 def _routing(verdict: Choice) -> str:
@@ -234,11 +289,11 @@ def _against_shuffled_folds(verdict: Choice) -> str:
     """With times: what folds that mix past and future would have claimed."""
     if verdict.shuffled is None or verdict.recommended is None:
         return ""
-    forward, scale = verdict.estimate(verdict.recommended).score, verdict.scale
+    forward, scale = verdict.score(verdict.recommended), verdict.scale
     scores = f"{scale.show(verdict.shuffled)}, against {scale.show(forward)} when trained on the past only."
     if not verdict.shuffled_flatters:
         return f"No drift over time is shown: shuffled folds of the same size give {scores}"
-    gain = scale.show_gap(abs(verdict.shuffled - forward))
+    gain = scale.show_gap(abs(shown_lead(verdict.shuffled, forward, scale)))
     return f"The data drifts over time. Shuffled folds would have flattered it by {gain}: {scores}"
 
 
@@ -246,11 +301,13 @@ def _why_not_the_top(verdict: Choice, best: Pairing) -> str:
     chosen, rival = verdict.recommended, verdict.best_allowed
     if chosen is best:
         return ""
-    top = f"The top score is {verdict.scale.show(verdict.estimate(best).score)}, by {best.name}"
+    scale = verdict.scale
+    top = f"The top score is {scale.show(verdict.score(best))}, by {best.name}"
     if chosen is None or rival is None:
         return f"{top}."
-    gap, better = verdict.gap(chosen).score, verdict.scale.directions[0]
-    ahead = f"no {better}" if gap < 0.0005 else f"{verdict.scale.show_gap(gap)} {better}"
+    gap = shown_lead(verdict.score(best), verdict.score(chosen), scale)
+    ahead = f"{scale.show_gap(gap) if gap > 0 else 'no'} {scale.directions[0]}"
+    ahead += f" than this one's {scale.show(verdict.score(chosen))}"
     if rival is best and verdict.by_coverage:
         return f"{top}: {ahead}, but at your precision it decides fewer texts, or costs more."
     if rival is best:
@@ -262,44 +319,53 @@ def _why_not_the_top(verdict: Choice, best: Pairing) -> str:
     return said
 
 
-def _standing(verdict: Choice) -> str:
-    chosen, worse, stopped = verdict.recommended, verdict.worse, verdict.stopped
-    tied, said = [entry.name for entry in verdict.tied if entry is not chosen], []
-    if tied:
-        said.append(f"Not clearly worse than the top: {some(tied)}.")
-    if others := len([entry for entry in worse if entry is not chosen]):
-        said.append(f"{counted(others, 'other pairing')} {'is' if others == 1 else 'are'} clearly worse.")
-    if stopped:
-        count = str(len(stopped)) if others else counted(len(stopped), "other pairing")
-        said.append(f"{count} {'was' if len(stopped) == 1 else 'were'} stopped early.")
+def _standing(verdict: Choice, best: Pairing) -> str:
+    """Whether the top pairing is surely the best, and how far a rival may beat the recommended one."""
+    comparison, chosen = verdict.comparison, verdict.recommended or best
+    if not (others := comparison.ranked[1:]):
+        return ""
+    close = [entry for entry in others if not verdict.is_clearly_worse(entry)]
+    whose = "The win" if chosen is best else "The top score's lead"
+    if not close:
+        rest = "the other pairing is" if len(others) == 1 else f"all {len(others)} other pairings are"
+        return f"{whose} is clear: {rest} worse by more than chance."
+    how_many = "any" if close == others else len(close)
+    rest = "the other pairing" if len(others) == 1 else f"{how_many} of the {len(others)} other pairings"
+    said = f"{whose} is not certain: {rest} may be as good."
+    bounds = comparison.evidence.largest_gaps(comparison.ranked.index(chosen))
+    rivals = [entry for entry in (best, *close) if entry is not chosen]
+    bound, rival = max(
+        ((bounds[comparison.ranked.index(entry)], entry) for entry in rivals), key=lambda pair: pair[0]
+    )
+    if bound >= 0.0005:
+        than = "" if chosen is best else f" than {chosen.name}"
+        said += (
+            f" By its 95% interval, {rival.name} could be up to {verdict.scale.show_gap(bound)} better{than}."
+        )
+    return said
+
+
+def _stopped(verdict: Choice, best: Pairing) -> str:
+    said = []
+    if count := len(verdict.stopped):
+        said.append(f"{count} {'was' if count == 1 else 'were'} stopped early.")
+    if leader := _leading_when_stopped(verdict, best):
+        said.append(f"That includes {leader.name}: {leader.stopped}" if count > 1 else str(leader.stopped))
+    if count := sum(failure.status == "stopped" for failure in verdict.comparison.failures):
+        said.append(f"{counted(count, 'further pairing')} never reached the folds.")
     return " ".join(said)
 
 
-def _forecast(verdict: Choice) -> str:
-    if not verdict.curves:
-        return ""
-    curve, today = verdict.curves_with_scores[0]
-    return curve.sentence(verdict.comparison.scoring.words, today)
+def _leading_when_stopped(verdict: Choice, best: Pairing) -> Pairing | None:
+    """The stopped pairing whose estimated score is furthest beyond the top one, if any is."""
+    leads = {
+        one: shown_lead(verdict.score(one), verdict.score(best), verdict.scale) for one in verdict.stopped
+    }
+    return max((one for one in leads if leads[one] > 0), key=leads.__getitem__, default=None)
 
 
-def _next_step(verdict: Choice) -> str:
-    """The one thing that would help most, if any would."""
-    comparison, chosen = verdict.comparison, verdict.recommended
-    small = small_classes(comparison)
-    if not verdict.beats_guessing and not verdict.shortage:
-        return "Next: check that the right text and label columns were read."
-    if chosen is None:
-        return "Next: raise the limit, or try a cheaper candidate."
-    if _fell(verdict):
-        return "Next: add texts like the held-out ones to the training data."
-    if verdict.curves:
-        return ""  # The forecast says whether to label more.
-    if small:
-        named = [f"{name!r} (has {texts})" for name, texts in small.items()]
-        return f"Next: label more texts of {some(named)}."
-    if verdict.shortage:
-        return "Next: label more texts, and different ones."
-    return _faster_alternative(verdict, chosen)
+def _costs(chosen: Pairing) -> str:
+    return f"It takes {_cost(chosen)}. Training took {amount(float(np.mean(chosen.fit_seconds)))} s a fold."
 
 
 def _faster_alternative(verdict: Choice, chosen: Pairing) -> str:
@@ -309,10 +375,63 @@ def _faster_alternative(verdict: Choice, chosen: Pairing) -> str:
     for entry in verdict.tied:
         fits = verdict.max_size is None or entry.size_mb <= verdict.max_size
         if fits and _FAR_FASTER * entry.latency_ms <= chosen.latency_ms:
-            gap = verdict.scale.show_gap(verdict.gap(entry).score - verdict.gap(chosen).score)
-            worse = "less" if verdict.scale.sign > 0 else "worse"
-            return f"If speed matters, {entry.name} scores {gap} {worse}, and takes {_cost(entry)}."
+            gap = shown_lead(verdict.score(chosen), verdict.score(entry), verdict.scale)
+            standing = f"{verdict.scale.show_gap(gap)} worse" if gap > 0 else "no worse"
+            return f"If speed matters, {entry.name} scores {standing}, and takes {_cost(entry)}."
     return ""
+
+
+def _forecast(verdict: Choice) -> str:
+    """Whether more labels would help, and the points of the learning curve that say so."""
+    if not verdict.curves:
+        return ""
+    (curve, today), scale = verdict.curves_with_scores[0], verdict.scale
+    if not (forecast := curve.forecast()):
+        return "There are too few texts for a learning curve."
+    now, twice = (curve.score_at(rows, today) or today for rows in (curve.labelled, forecast.rows))
+    gain, worthwhile = shown_lead(twice, now, scale), _WORTHWHILE * scale.span
+    if _labels_would_help(verdict):
+        answer = f"{'Yes' if forecast.gain_low >= worthwhile else 'Probably yes'}, more labels would help."
+    else:
+        answer = (
+            f"{'No' if forecast.gain_high < worthwhile else 'Probably no'}, more labels would hardly help."
+        )
+    low, high = min(forecast.gain_low, gain), max(forecast.gain_high, gain)
+    return (
+        f"{answer} Twice the labels would {'raise' if scale.sign > 0 else 'lower'} its "
+        f"{verdict.comparison.scoring.words} by about {scale.show_gap(gain)} (from {scale.digits(low)} to "
+        f"{scale.digits(high)}). The learning curve goes from {scale.show(today)} at the folds' "
+        f"{curve.rows[np.isfinite(curve.means)][-1]:,.0f} rows to {scale.show(now)} at all "
+        f"{curve.labelled:,}, and {scale.show(twice)} at {forecast.rows:,}."
+    )
+
+
+def _labels_would_help(verdict: Choice) -> bool:
+    """By the learning curve, if there is one. Too few texts for a forecast are a yes."""
+    if not verdict.curves:
+        return False
+    forecast = verdict.curves[0].forecast()
+    return forecast is None or forecast.gain >= _WORTHWHILE * verdict.scale.span
+
+
+def _next_step(verdict: Choice) -> str:
+    """The one thing that would help most."""
+    if not verdict.beats_guessing and not verdict.shortage:
+        return "Check that the right text and label columns were read."
+    if verdict.recommended is None:
+        return "Raise the limit, or try a cheaper candidate."
+    if _fell(verdict):
+        return "Add texts like the held-out ones to the training data."
+    if _labels_would_help(verdict):
+        return "Label more texts. 'vectorduel suggest' picks them."
+    if not verdict.curves and (small := small_classes(verdict.comparison)):
+        named = [f"{name!r} (has {texts})" for name, texts in small.items()]
+        return f"Label more texts of {some(named)}."
+    if not verdict.curves and verdict.shortage:
+        return "Label more texts, and different ones."
+    if verdict.answers and verdict.answers.right.all():
+        return "Check that the texts do not give their labels away, as it made no mistake."
+    return "Check the report's most confident mistakes, which are often wrong labels."
 
 
 def _limits(verdict: Choice) -> str:
@@ -326,4 +445,4 @@ def _cost(entry: Pairing) -> str:
 
 def _span(verdict: Choice, estimate: Estimate) -> str:
     show = verdict.scale.show
-    return f"{show(estimate.score)} (likely {show(estimate.ci_low)} to {show(estimate.ci_high)})"
+    return f"{show(estimate.score)} (95% interval {show(estimate.ci_low)} to {show(estimate.ci_high)})"
