@@ -93,6 +93,16 @@ def test_the_promised_precision_counts_each_answer_at_its_depth(result):
     assert at["accuracy"] == pytest.approx(is_on_the_way(answers, paths(new))[answers != ""].mean())
 
 
+def test_an_audit_of_the_answers_gives_their_precision(result):
+    new = tickets(900, 1)
+    answers = result.model.predict_table(new, audit=0.3)
+    right = is_on_the_way(answers.prediction, paths(new))[answers.audit]
+    found = evaluate(result.model, new[answers.audit])
+    assert found.picked == "audit" and found.routing.precision == pytest.approx(right.mean())
+    handed_over = evaluate(result.model, new[answers.audit | answers.partial | answers.declined])
+    assert handed_over.picked and not handed_over.dropped
+
+
 def test_evaluate_reads_the_levels_and_names_a_path_outside_the_tree(result):
     model, new = result.model, tickets(300, 1)
     whole = model.predict(new, min_confidence=0)
@@ -105,7 +115,7 @@ def test_evaluate_reads_the_levels_and_names_a_path_outside_the_tree(result):
     found = evaluate(model, new)
     assert "'login > refund' (row 1)" in str(found) and found.scored == 299
     assert "1 label with only an upper level" in " ".join(found.notices)
-    assert list(suggest(model, new[["text"]], 5).table) == ["text", "top", "sub", "prediction", "confidence"]
+    assert list(suggest(model, new[["text"]], 5).table)[:4] == ["text", "top", "sub", "prediction"]
 
 
 def test_a_better_tree_is_promoted(result):
@@ -122,6 +132,17 @@ def test_rows_with_only_their_upper_level_train_it():
         assert set(model.classes_) == PATHS
         scores.append(np.mean(np.equal(top(model.predict(new)), new.top.tolist())))
     assert scores[1] > scores[0] + 0.15
+
+
+def test_a_recipe_that_needs_whole_paths_is_skipped_by_name():
+    data = tickets(90, 0)
+    data.loc[::5, "sub"] = ""
+    options = QUICK | {"candidates": "tfidf,student:tfidf", "unlabelled": tickets(60, 1)[["text"]]}
+    result = compare(data, levels="top,sub", **options)
+    assert result.leaderboard.candidate.tolist() == ["tfidf"]
+    assert {(one.status, "only an upper level" in one.reason) for one in result.failures} == {
+        ("skipped", True)
+    }
 
 
 def test_paths_in_one_cell_in_any_spelling_are_the_same_tree():

@@ -15,6 +15,14 @@ class OutOfFold:
     confidence: np.ndarray
     unit: np.ndarray
     """Rows with the same number are not independent."""
+    upper_confidence: np.ndarray | None = None
+    """In a tree, a column for each level above the leaves."""
+
+    @property
+    def by_level(self) -> np.ndarray:
+        """The confidence, with a column for each level."""
+        upper = [] if self.upper_confidence is None else [self.upper_confidence]
+        return np.column_stack([*upper, self.confidence])
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,6 +84,7 @@ def with_verdict(model: Model, verdict: Verdict) -> Model:
         answers=_compact(folds.decided[kept]),
         confidence=folds.confidence[kept].astype(np.float32),
         unit=_compact(np.unique(folds.unit[kept], return_inverse=True)[1]),
+        upper_confidence=folds.levels[1][kept, :-1].astype(np.float32) if folds.levels else None,
     )
     if answers := verdict.held_out_answers:
         texts = Unit.of_corpus(comparison.corpus.take(answers.rows.tolist())).text

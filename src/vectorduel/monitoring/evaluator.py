@@ -260,7 +260,7 @@ class Evaluator:
         if self._random_labels:
             return None
         texts, confidence, unlabelled = (self._fresh[name] for name in ("text", "confidence", "unlabelled"))
-        of_file = file_was_picked(self._model, texts, self._fresh["raw"], confidence)
+        of_file = file_was_picked(self._model, texts, self._fresh["raw"], self._fresh["by_level"])
         differ = labels_were_picked(self._scored["confidence"], confidence[unlabelled])
         # A hard file that has many unlabelled rows too is traffic that has become harder.
         if of_file == "file" and (differ or unlabelled.mean() > 0.5):
@@ -316,10 +316,8 @@ class Evaluator:
         least = np.inf if routing.min_confidence is None else routing.min_confidence
         (decided, right), fair = answered(scored["right"], scored["by_level"], least), picked is None
         if picked and record and record.out_of_fold:
-            others = self._fresh["confidence"] if picked == "labels" else record.out_of_fold.confidence
-            # In a tree, the decided rows reach down to a lower confidence of the whole path.
-            own = scored["confidence"][decided]
-            fair = are_typical(own, others[others >= own.min(initial=least)])
+            others = self._fresh["by_level"] if picked == "labels" else record.out_of_fold.by_level
+            fair = are_typical(scored["confidence"][decided], others[routing.decides(others[:, 0]), -1])
         unit = np.unique(scored["unit"][decided], return_inverse=True)[1]
         return check.with_labels(right, unit, fair)
 

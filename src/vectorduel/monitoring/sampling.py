@@ -50,17 +50,16 @@ def labels_were_picked(labelled: np.ndarray, unlabelled: np.ndarray) -> bool:
     return False
 
 
-def file_was_picked(
-    model: Model, texts: np.ndarray, raw: np.ndarray, confidence: np.ndarray
-) -> Picked | None:
+def file_was_picked(model: Model, texts: np.ndarray, raw: np.ndarray, by_level: np.ndarray) -> Picked | None:
     """How the file itself was picked, judged by a sample of its new texts. None for ordinary traffic."""
+    deciding, confidence = by_level[:, 0], by_level[:, -1]  # A text is decided if its top level is.
     if not (model.record and model.known) or len(confidence) < _LEAST_ROWS:
         return None
-    if model.routing and _are_audited(texts[model.routing.decides(confidence)].tolist()):
+    if model.routing and _are_audited(texts[model.routing.decides(deciding)].tolist()):
         return "audit"
     if _have_new_wording(model.known, texts.tolist()):
         return None
-    if model.routing and _mostly_declined(model.routing, confidence):
+    if model.routing and _mostly_declined(model.routing, deciding):
         return "file"
     if model.record.out_of_fold:
         now, usual = confidence, model.record.out_of_fold.confidence

@@ -5,7 +5,6 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -192,9 +191,7 @@ class Config(ReadOptions):
     ) -> "Corpus":
         """The labelled texts of ``source`` and ``test``, and any unlabelled. A corpus was read already."""
         from vectorduel.data.corpus import Corpus
-        from vectorduel.data.ordering import with_order
         from vectorduel.data.reading import check_read_as, read_corpus, with_test_rows
-        from vectorduel.data.renaming import renamed
         from vectorduel.data.unlabelled import with_unlabelled
 
         test = self.test if test is None else test
@@ -206,10 +203,7 @@ class Config(ReadOptions):
             corpus = source if test is None else with_test_rows(source, test, self.encoding)
         if (unlabelled := self.unlabelled if unlabelled is None else unlabelled) is not None:
             corpus = with_unlabelled(corpus, unlabelled, self.encoding)
-        if not self.has_order:
-            return corpus
-        ordered = with_order(renamed(corpus, self.rename) if self.rename else corpus, self.order)
-        return replace(corpus, schema=ordered.schema)
+        return corpus
 
 
 def load_config(file: Path | str | None = None, **overrides: Any) -> Config:

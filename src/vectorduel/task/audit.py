@@ -69,8 +69,10 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
     sets = corpus.label_sets
     numbers = corpus.row_numbers or range(1, len(corpus) + 1)
     held = corpus.held_out or [False] * len(corpus)
-    counts = dict(sorted(label_counts(sets).items(), key=lambda item: (-item[1], item[0])))
     training = label_counts(labels for labels, out in zip(sets, held, strict=True) if not out)
+    upper = upper_nodes(training) if corpus.schema.labels.path_separator else set()
+    by_size = sorted(label_counts(sets).items(), key=lambda item: (-item[1], item[0]))
+    counts = {label: count for label, count in by_size if label not in upper}
 
     same: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
     for row, texts in enumerate(zip(*corpus.sides, strict=True)):
@@ -80,10 +82,9 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
     conflicts = [rows for rows in repeated if len({sets[row] for row in rows}) > 1]
     scorable = HeldOut.of(corpus)
     empty = [row for row, text in enumerate(corpus.texts) if not any(map(str.isalnum, text))]
-    upper = upper_nodes(training) if corpus.schema.labels.path_separator else set()
     partial = [row for row, labels in enumerate(sets) if upper.intersection(labels)]
-    small = [label for label in counts if 0 < training[label] < folds and label not in upper]
-    unseen = [label for label in counts if not training[label] and label not in upper]
+    small = [label for label in counts if 0 < training[label] < folds]
+    unseen = [label for label in counts if not training[label]]
     bare = {label: re.sub(r"\.0*$", "", label) for label in counts}
     alike = [
         f"{label!r} and {short!r}" for label, short in bare.items() if short != label and short in counts
@@ -114,7 +115,8 @@ def audit(corpus: Corpus, folds: int = 5) -> Audit:
         scale_hint(corpus, counts),
         partial
         and f"{counted(len(partial), 'row')} with only an upper level, such as {sets[partial[0]][0]!r} "
-        f"({where(partial)}). Such a row is never scored, but a training row still teaches that level.",
+        f"({where(partial)}). Such a row is never scored, but still trains that level. If it means "
+        "none of the names below, give it a name such as 'other'.",
         most >= IMBALANCED * least
         and f"The classes are imbalanced: {largest!r} has {most:,} rows and {smallest!r} has {least:,}. "
         + (

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class Recipe(ABC):
     """Set if it reads each text column by itself: the candidate that reads them as one text."""
     has_short_twin: bool = field(default=False, kw_only=True)
     """Whether another candidate is the same, but for encoders that read only the start of each text."""
+
+    takes_partial_labels: ClassVar[bool] = False
+    """Whether it can learn from a label that stops above the leaves of a tree."""
 
     @property
     def name(self) -> str:

@@ -56,6 +56,8 @@ class FeaturesAndHead(Recipe):
     reading: str = ""
     """Which of the inputs' ``readings`` it uses."""
 
+    takes_partial_labels = True
+
     def for_inputs(self, inputs: Inputs) -> list[Recipe]:
         return [
             replace(self, candidate=self.candidate + name, reading=name, apart_of=self.candidate)

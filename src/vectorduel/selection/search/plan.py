@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vectorduel.data.corpus import Corpus, label_counts
+from vectorduel.data.ordering import with_order
 from vectorduel.data.renaming import renamed
 from vectorduel.engine.running import Outcome, Runner, result
 from vectorduel.engine.steps import Step, in_order
@@ -27,6 +28,7 @@ from vectorduel.utils.errors import InputError, Unavailable
 
 _NOT_FITTING = ("classify", "refit", "measure")
 """The kinds of step whose time is not, or not only, that of fitting."""
+_PARTIAL = "It cannot learn from rows that have only an upper level. Label them to the end, or remove them."
 
 
 def make_plan(
@@ -51,6 +53,7 @@ def make_plan(
     recipes = [replace(one, has_short_twin=True) if one.candidate in twins else one for one in recipes]
     corpus = replace(corpus, notices=[*corpus.notices, *notices])
     corpus = renamed(corpus, config.rename) if config.rename else corpus
+    corpus = with_order(corpus, config.order) if config.has_order else corpus
     corpus = sampled(with_holdout(corpus, config.holdout), config.sample, config.seed)
     problem = (
         Problem.of(corpus, config.folds, config.seed)
@@ -83,9 +86,11 @@ class Plan:
         self._data: dict[Recipe, TrainingData] = {}
         self._costs: dict[tuple[Recipe, int], CostByPhase] = {}
         self._steps: dict[tuple[Recipe, Split], Step] = {}
+        has_partial = not problem.is_whole[problem.final.train].all()
         for recipe in recipes:
             try:
-                reason = recipe.obstacle(self.data)
+                refuses = has_partial and not recipe.takes_partial_labels
+                reason = _PARTIAL if refuses else recipe.obstacle(self.data)
             except Unavailable as error:
                 reason = str(error)
             if reason:
