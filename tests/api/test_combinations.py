@@ -10,13 +10,17 @@ from dataclasses import dataclass, field
 from itertools import combinations, product
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from sklearn.metrics import accuracy_score, f1_score, mean_absolute_error
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from vectorduel import InputError, compare
+from vectorduel import InputError, compare, export
 from vectorduel.report.predictions import predictions
+from vectorduel.serving.app import make_app
+from vectorduel.serving.versions import Follower, Version
 
 FAMILIES, CLASSES = 150, ["billing", "login", "parcel"]
 ORDER = ["login", "parcel", "billing"]
@@ -230,6 +234,17 @@ def scikit_learns(written, metric):
     return accuracy_score(true, given) if metric == "accuracy" else f1_score(true, given, average="macro")
 
 
+def assert_ships(model, table):
+    """The server and an export give the model's answers."""
+    rows, expected = table[model.inputs.column_names], model.predict_table(table)
+    server = TestClient(make_app(Follower("results", Version("one", model)), 100_000))
+    served = server.post("/invocations", json={"inputs": rows.to_dict("records")}).json()["predictions"]
+    assert served == expected.to_dict("records")
+    session = onnxruntime.InferenceSession(export(model, "portable") / "model.onnx")
+    (labels,) = session.run(["label"], rows.to_dict("list"))
+    assert labels.tolist() == expected["prediction"].tolist()
+
+
 SETS = pytest.mark.parametrize("names", list(covering_sets()), ids="+".join)
 
 
@@ -257,6 +272,7 @@ def test_no_unit_or_future_is_learnt_from_and_the_scores_are_scikit_learns(names
         assert verdict.held_out.score == pytest.approx(scikit_learns(written, comparison.metric))
     assert verdict.scale.sign * (verdict.expected.score - verdict.guessing) > 0
     assert json.loads(json.dumps(verdict.as_dict(), allow_nan=False))["sentences"] == verdict.sentences
+    assert_ships(result.model, table[:20])
 
 
 @SETS

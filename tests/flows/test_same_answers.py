@@ -9,10 +9,13 @@ from contextlib import suppress
 import httpx
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
 from vectorduel import compare, evaluate, load_model
 from vectorduel.cli.app import app
+from vectorduel.serving.app import make_app
+from vectorduel.serving.versions import Follower, Version
 
 FEATURES = ["code", "paid", "amount"]
 OPTIONS = {"text": "text", "label": "label", "candidates": "chars", "classifiers": "logreg", "folds": "2"}
@@ -86,11 +89,16 @@ def test_a_row_gets_the_same_answer_everywhere(vectorduel, start, free_port):
             rows,
         )
 
+    own_server = TestClient(make_app(Follower("results", Version.of("results")), 100_000))
+
     def post(**request):
         response = httpx.post(
             f"http://127.0.0.1:{free_port}/invocations", timeout=60, trust_env=False, **request
         )
         assert response.status_code == 200, response.text
+        assert (
+            own_server.post("/invocations", **request).json()["predictions"] == response.json()["predictions"]
+        )
         return json.loads(response.text, parse_constant=refuse)["predictions"]
 
     server.wait_until(lambda: "Uvicorn running" in server.output or "startup complete" in server.output)

@@ -140,6 +140,21 @@ def test_evaluate_reads_the_log(server, model, tickets):
     assert evaluate(model, "labelled.csv").metrics["accuracy"].score == model.score(texts, tickets.labels)
 
 
+@pytest.mark.parametrize("headless_file", [False, True])
+def test_evaluate_finds_the_texts_of_a_model_without_column_names(tickets, headless_file):
+    data = tickets.texts, tickets.labels
+    if headless_file:
+        pd.DataFrame({0: tickets.texts, 1: tickets.labels}).to_csv("rows.csv", header=False, index=False)
+        data = "rows.csv"
+    model = compare(data, candidates="tfidf", classifiers="svm", folds=2, tune={}).model
+    server = TestClient(make_app(Follower("results", Version("one", model)), 20_000, Path("log.jsonl")))
+    post(server, {"inputs": [f"{text} order" for text in tickets.texts]})
+    assert (
+        evaluate(model, "log.jsonl").drift
+        == evaluate(model, pd.read_json("log.jsonl", lines=True)["text"]).drift
+    )
+
+
 def test_the_openapi_page_needs_no_other_host_and_its_example_works(server):
     page = server.get("/docs").text
     assert "//" not in page and server.get("/static-offline-docs/swagger-ui-bundle.js").is_success

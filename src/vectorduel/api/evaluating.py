@@ -111,7 +111,8 @@ def evaluate_into(
     It saves in ``out``. The function that it returns logs a run to MLflow. Call that after the
     findings are shown, so that a store that is down does not hide them.
     """
-    from vectorduel.tracking.evaluations import log_evaluation, pinned  # MLflow is slow to import.
+    from vectorduel.tracking.evaluations import log_evaluation  # MLflow is slow to import.
+    from vectorduel.tracking.uris import pinned
 
     source = pinned(source)
     model = load_model(source)

@@ -104,11 +104,11 @@ class Model:
         A path in a tree is cut off after the last level that reaches the threshold.
         """
         options = AnswerOptions(min_confidence=min_confidence, min_familiarity=min_familiarity)
-        return self._predictions(X, options).predictions()
+        return self.answers(X, options).predictions()
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, in the order of ``classes_``. Of several labels, each has its own."""
-        return self._predictions(X, AnswerOptions()).probabilities[:, self._order]
+        return self.answers(X, AnswerOptions()).probabilities[:, self._order]
 
     def predict_table(
         self,
@@ -146,7 +146,7 @@ class Model:
 
         X = list(X) if isinstance(X, Iterator) else X
         kept = [keep] if isinstance(keep, str) else list(keep)
-        columns = self._predictions(
+        columns = self.answers(
             X, AnswerOptions(top, probabilities, familiarity, min_confidence, min_familiarity, audit)
         ).columns()
         check_kept(kept, list(columns))
@@ -173,7 +173,8 @@ class Model:
         """The margins or log-probabilities that it decides on, with columns in the order of ``classes_``."""
         return self.calibration.margins(self.scorer.scores(self.cells(X)))[:, self._order]
 
-    def _predictions(self, X: Any, options: AnswerOptions) -> Answers:
+    def answers(self, X: Any, options: AnswerOptions) -> Answers:
+        """The arrays that every way to predict starts from. Programs should use ``predict_table``."""
         cells, calibration = self.cells(X), self.calibration
         raw, blank = self.scorer.read(cells)
         return Answers(

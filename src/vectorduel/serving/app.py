@@ -96,7 +96,7 @@ class Server:
         return Response(content, media_type=JSON, headers={"Model-Version": _ascii(version.name)})
 
     def _predict(self, version: Version, query: Query) -> dict[str, Any]:
-        answers = version.model._predictions(query.rows, query.options)
+        answers = version.model.answers(query.rows, query.options)
         columns = {name: np.asarray(column).tolist() for name, column in answers.columns().items()}
         check_kept(list(query.kept), list(columns))
         self.metrics.count(version.name, answers)

@@ -21,17 +21,7 @@ from vectorduel.utils.escaping import for_markdown
 ALARMS = ("dropped", "drifted")
 """The statuses whose runs show as failed, in MLflow and in Prefect."""
 
-_BY_ALIAS = re.compile(rf"models:/({MODEL_NAME})@([\w-]+)/?")
 _BY_NUMBER = re.compile(rf"models:/({MODEL_NAME})/(\d+)/?")
-
-
-def pinned(source: str) -> str:
-    """A URI with the version in place of an alias, which could move while the model is being judged."""
-    backend = Backend.configured()
-    if (parts := _BY_ALIAS.fullmatch(source)) and (not backend.database or backend.database.exists()):
-        with backend.open().explained(), suppress(MlflowException):  # Loading it says what is wrong.
-            return f"models:/{parts[1]}/{backend.client.get_model_version_by_alias(*parts.groups()).version}"
-    return source
 
 
 def log_evaluation(found: Findings, model: Model, files: Iterable[Path]) -> TrackedRun:
