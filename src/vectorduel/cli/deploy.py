@@ -27,7 +27,9 @@ def deploy(
         registered = register_deployments()
         if renamed := [f"{name} is {new}" for name, new in registered.names.items() if new != name]:
             say(f"Another project uses the same names on this server, so here {', '.join(renamed)}.")
-        compare = registered.names.get("compare", "compare")
+        example = f"retrain/{registered.names.get('retrain', 'retrain')}"
+        if compare := registered.names.get("compare"):
+            example = f"compare/{compare} --param 'data=[\"tickets.csv\"]'"
         url, key = without_secrets(url), made_key()
         if key:
             typer.echo(f"The password until this stops is {key}\n")
@@ -35,6 +37,6 @@ def deploy(
         typer.echo(
             f"Prefect is at {url.removesuffix('/api')}. Start a run there, or in another terminal:\n\n"
             f"  export PREFECT_API_URL={url}\n{export}"
-            f"  prefect deployment run compare/{compare} --param 'data=[\"tickets.csv\"]' --watch\n"
+            f"  prefect deployment run {example} --watch\n"
         )
         work(registered.pool)
