@@ -203,9 +203,9 @@ def test_a_month_with_no_hands(start, webhook, tickets, tickets_csv, empty_datab
     assert second.ended(second.runs("retrain")[-1]).state.name == "Promoted"
     assert [run.state.name for run in second.runs("monitor")[3:6]] == ["Skipped", "Skipped", "Dropped"]
 
-    # A file whose labels have slipped by a row is refused.
-    slipped = pd.concat([old, new]).assign(text=lambda rows: rows["text"] + " x")
-    slipped.assign(label=[*slipped["label"][1:], "billing"]).to_csv("all.csv", index=False)
+    # A file whose labels were shuffled is refused.
+    shuffled = old["label"].sample(frac=1, random_state=0).to_numpy()
+    old.assign(text=old["text"] + " x", label=shuffled).to_csv("all.csv", index=False)
     refused = second.run("retrain").state
     assert refused.name == "Refused" and "Version 2 stays the champion" in refused.message
 
