@@ -45,7 +45,7 @@ def results(reader):
 @pytest.fixture
 def small_encoder(tiny, monkeypatch):
     """A toy with random weights goes by the name e5-small, so that nothing is downloaded."""
-    toy = replace(ENCODERS["e5-small"], source=str(tiny()), reading={})
+    toy = replace(ENCODERS["e5-small"], source=str(tiny()), tokenization={})
     monkeypatch.setitem(ENCODERS, "e5-small", toy)
     monkeypatch.setitem(PRETRAINED, "e5-small", toy)
 

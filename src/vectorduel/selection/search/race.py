@@ -127,10 +127,12 @@ class Race:
         return [recipe for recipe in recipes if recipe not in plan.stopped]
 
     def _probe_length(self, long: Sequence[Recipe]) -> None:
-        """Stop the encoders that read on, if the cheapest recipe does about as well without the rest."""
-        if (leader := self._leader()) and (long := self._in_time(long, leader)):
-            probe = next(recipe for recipe in self._alive() if recipe in self._merits)
-            self._plan.stopped |= no_gain_from_the_rest(self._plan, long, probe, self._run)
+        """Stop the encoders that read on, if the cheapest recipe without one does not need the rest."""
+        plan, leader = self._plan, self._leader()
+        scored = (recipe for recipe in self._alive() if recipe in self._merits)
+        probe = next((one for one in scored if not plan.cost(one, plan.all_rows, "encoding").seconds), None)
+        if leader and probe and (long := self._in_time(long, leader)):
+            plan.stopped |= no_gain_from_the_rest(plan, long, probe, self._run)
 
     def _screen(self, doubtful: Sequence[Recipe]) -> None:
         plan, leader = self._plan, self._leader()
