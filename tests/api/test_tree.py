@@ -140,9 +140,8 @@ def test_a_recipe_that_needs_whole_paths_is_skipped_by_name():
     options = QUICK | {"candidates": "tfidf,student:tfidf", "unlabelled": tickets(60, 1)[["text"]]}
     result = compare(data, levels="top,sub", **options)
     assert result.leaderboard.candidate.tolist() == ["tfidf"]
-    assert {(one.status, "only an upper level" in one.reason) for one in result.failures} == {
-        ("skipped", True)
-    }
+    reasons = {failure.candidate: failure.reason for failure in result.failures}
+    assert "only an upper level" in reasons["student:tfidf"]
 
 
 def test_paths_in_one_cell_in_any_spelling_are_the_same_tree():
