@@ -138,10 +138,10 @@ def _score_tables(found: Findings, text_length: int) -> list[Section]:
         Section(
             "Coverage",
             "What predict's --min-confidence would keep of these rows.",
-            ("least confidence", "kept", f"{right} of those"),
+            ("least confidence", "kept, %", f"{right} of those, %"),
             (False, True, True),
             [
-                (f"{row['min_confidence']:.2f}", f"{row['kept']:.1%}", points(row["accuracy"]))
+                (f"{row['min_confidence']:.2f}", points(row["kept"]), points(row["accuracy"]))
                 for row in found.coverage
             ],
             brief=False,
@@ -169,7 +169,7 @@ def _score_tables(found: Findings, text_length: int) -> list[Section]:
 def _drift_tables(drift: Drift, text_length: int) -> list[Section]:
     def changes(title: str, noun: str, found: Sequence[Change], brief: bool) -> Section:
         rows = [(change.name, f"{change.usual:.1%}", f"{change.now:.1%}") for change in found]
-        header, hint = (noun, "labelled texts", "now"), f"The share of texts with each {noun}, by its change."
+        header, hint = (noun, "in training", "now"), f"The share of texts with each {noun}, by its change."
         return Section(title, hint, header, (False, True, True), rows, brief)
 
     checks = {

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from vectorduel.report.canvas import BLUE, GREEN, GREY, INK, MUTED, SERIES, canvas, shorten
 from vectorduel.report.leaderboard import Row
@@ -66,9 +66,10 @@ def score_against_cost(rows: Sequence[Row], metric: str, costs: Sequence[float],
         axes.set(xlim=(left, right), ylim=(bottom, y[0] + up))  # The best is at the top, also of errors.
         corners = np.r_[x[front[0]], x[front], right], np.r_[bottom, y[front], y[0]]
         axes.step(*corners, where="post", color=MUTED, linewidth=1, zorder=1)
-        subs = (1,) if right > 1000 * left else (1, 3) if right > 30 * left else (1, 2, 5)
-        axes.xaxis.set_major_locator(LogLocator(subs=subs, numticks=7))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: amount(value)))
+        steps = (1,) if right > 1000 * left else (1, 3) if right > 30 * left else (1, 2, 5)
+        round_costs = np.outer(10.0 ** np.arange(-5, 7), steps).ravel()
+        ticks = _spaced([cost for cost in round_costs if left <= cost <= right])
+        axes.set_xticks(ticks, map(amount, ticks))
 
         recommended = [at for at, row in enumerate(rows) if row.recommended]
         by_need = [*recommended, *front[::-1], *range(len(rows))]
@@ -205,8 +206,8 @@ def _with_room(axes: Axes, x: np.ndarray, y: np.ndarray, order: Sequence[int]) -
     return numbered
 
 
-def _spaced(counts: Sequence[int]) -> list[int]:
-    """The sorted counts whose labels fit on a logarithmic axis."""
+def _spaced(counts: Sequence[float]) -> list[float]:
+    """The sorted numbers whose labels fit on a logarithmic axis."""
     least, kept = (counts[-1] / counts[0]) ** (1 / 5), [counts[0]]
     for count in counts[1:]:
         if count >= least * kept[-1]:
@@ -219,9 +220,7 @@ def critical_difference(ranking: Ranking, narrow: bool = False) -> Figure:
 
     The ``narrow`` one, for a phone, calls each method by its place in the ranking.
     """
-    ranks, names = ranking.summary["mean_rank"].to_numpy(), list(ranking.summary.index)
-    if narrow:
-        names = [f"no. {place}" for place in range(1, len(names) + 1)]
+    ranks, names = ranking.summary["mean_rank"].to_numpy(), ranking.summary.index
     count, reach = len(ranks), ranking.critical_difference
     last = np.searchsorted(ranks, ranks + reach, side="right") - 1
     bars = [(at, end) for at, end in enumerate(last) if end > at and (at == 0 or end > last[at - 1])]
@@ -230,7 +229,10 @@ def critical_difference(ranking: Ranking, narrow: bool = False) -> Figure:
     overhang, height = 0.03 * (worst - 1), 0.22 * depth + 0.8
 
     with canvas(_PHONE if narrow else 11, height) as figure:
-        axes = figure.add_axes((0.29, 0, 0.42, 1 - 0.8 / height), xlim=(1, worst), ylim=(depth, 0))
+        beside = 0.18 if narrow else 0.29
+        axes = figure.add_axes(
+            (beside, 0, 1 - 2 * beside, 1 - 0.8 / height), xlim=(1, worst), ylim=(depth, 0)
+        )
         axes.grid(False)
         axes.patch.set_visible(False)
         axes.spines[["left", "bottom"]].set_visible(False)
@@ -259,6 +261,8 @@ def critical_difference(ranking: Ranking, narrow: bool = False) -> Figure:
                 if side < 0
                 else f"{rank:.2f}  {shorten(str(name), 46)}"
             )
+            if narrow:
+                label = f"no. {at + 1}"
             axes.text(
                 x + side * overhang / 2, y, label, ha="right" if side < 0 else "left", va="center", color=INK
             )
