@@ -56,7 +56,7 @@ def row(name: str, field: FieldInfo) -> str:
     value = "" if flag is None else (flag.metavar or "on or off") + (", repeatable" if flag.repeat else "")
     plain = isinstance(field.default, str | int | float)
     default = f"`{json.dumps(field.default).strip(chr(34))}`" if plain else ""
-    return f"| `{name}` | {value} | {default} | {help_of(field).replace('|', chr(92) + '|')} |"
+    return f"| `{name.rstrip('_')}` | {value} | {default} | {help_of(field).replace('|', chr(92) + '|')} |"
 
 
 def stub() -> str:

@@ -12,6 +12,7 @@ from prefect.states import Completed, State
 from rich.console import Console
 
 from vectorduel.api.comparing import first_fits, model_of, refit, run_plan
+from vectorduel.api.naming import NamesPlan
 from vectorduel.api.registering import registered
 from vectorduel.api.result import Result
 from vectorduel.engine.running import Runner
@@ -108,6 +109,8 @@ def run_job(job: Job) -> None:
 
 def _carry_out(job: Job) -> State:
     job.prepare()
+    if job.without_labels:
+        return _from_names(job, job.without_labels)
     verdicts: dict[Path, Verdict] = {}
     with runner_on(job.dask) as runner:
         for out in job.plans:
@@ -143,6 +146,18 @@ def _carry_out(job: Job) -> State:
     if len(comparisons) > 1:
         return Completed(message=summarise(comparisons).sentences[0])
     return _ending(*verdicts.values())
+
+
+def _from_names(job: Job, plan: NamesPlan) -> State:
+    """Sort texts without labels. MLflow gets no run, as there is no score to record."""
+    with runner_on(job.dask) as runner, status("Sorting the texts by the classes' names"):
+        result = plan.run(runner)
+    with status("Writing the results"):
+        out = result.save(job.out)
+    for sentence in result.verdict.sentences:
+        say(sentence)
+    say(f"\nReport   {out / 'report.html'}\nModel    {out / 'model'}\nTo label {out / 'label_first.csv'}")
+    return Completed(message=with_fields(result.verdict.sentences[0]))
 
 
 def _ending(verdict: Verdict) -> State:

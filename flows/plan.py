@@ -10,6 +10,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
+from vectorduel.api.naming import NamesPlan, names_plan
 from vectorduel.engine.steps import KINDS, in_order
 from vectorduel.flows.display import plain, say, status
 from vectorduel.flows.progress import estimate
@@ -38,6 +39,8 @@ class Job:
     """By the folder of their results."""
     started: float
     """On the clock of ``time.monotonic``."""
+    without_labels: NamesPlan | None = None
+    """In place of ``plans``, for texts that have only the names of their classes."""
 
     def deadline(self, out: Path) -> float | None:
         """When the model for ``out`` should be ready. The data sets share what is left of the budget."""
@@ -49,12 +52,18 @@ class Job:
 
     def prepare(self) -> None:
         """Refuse a job in which everything is skipped, or whose results have nowhere to go."""
-        if not any(plan.recipes for plan in self.plans.values()):
+        if self.plans and not any(plan.recipes for plan in self.plans.values()):
             first = next(iter(self.plans.values()))
             raise NothingRan.on(first, first.skipped)
         for out in dict.fromkeys([self.out, *self.plans]):
-            contents = RESULTS if out in self.plans else SUMMARY
-            inputs = [*self.data, self.config.test, self.config.unlabelled]
+            contents = RESULTS if out in self.plans or self.without_labels else SUMMARY
+            inputs = [
+                *self.data,
+                self.config.test,
+                self.config.unlabelled,
+                self.config.classes,
+                self.config.corrections,
+            ]
             claim(out, contents, inputs, self.config.overwrite)
 
 
@@ -82,8 +91,16 @@ def make_job(
         raise InputError("Name at least one data set.")
     if len(data) > 1 and (register is not None or config.test or config.unlabelled):
         raise InputError("--register, --test and --unlabelled need a single data set. Compare one at a time.")
+    if len(data) > 1 and (config.classes or config.corrections):
+        raise InputError("--classes and --corrections need a single data set. Put the files in one folder.")
     if dask:
         require_extra("prefect_dask", "dask")
+    if names := names_plan(data[0], config, register=register):
+        corpus = names.plan.problem.corpus
+        say(f"{corpus.name}: {len(corpus):,} texts, and no column with labels of these classes.", "bold")
+        for notice in corpus.notices:
+            say(f"Note: {notice}", "yellow")
+        return Job(data, config, out, register, dask, {}, started, names)
     if register is not None:
         from vectorduel.tracking.registry import check_model_name
 
@@ -133,6 +150,10 @@ def count_steps(plan: Plan) -> dict[str, tuple[int, int]]:
 def print_job(job: Job) -> None:
     """What would run, what would be skipped and why, and what is cached."""
     console = Console()
+    if job.without_labels:
+        console.print(
+            plain(f"{job.without_labels.plan.recipes[0].candidate} would sort them, into {job.out}.")
+        )
     for out, plan in job.plans.items():
         console.print(plain(f"\nThe plan for {plan.problem.corpus.name}", "bold"))
         pairings = Table("candidate", "classifiers", box=None, pad_edge=False)

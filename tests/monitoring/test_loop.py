@@ -49,7 +49,7 @@ def test_picked_rows_alone_are_refused(model, train, pool):
 def test_random_rows_do_not_depend_on_any_model_or_on_earlier_picks(model, train, trained_on, pool):
     first = filled(model, pool, 200)
     second = filled(train(pd.concat([trained_on, first])).model, pool, 200)
-    at_once = filled(train(trained_on[:100]).model, pool, 400)
+    at_once = filled(train(trained_on[:200]).model, pool, 400)
     drawn = [set(table.body[table.picked_by == "random"]) for table in (first, second, at_once)]
     assert drawn[0] | drawn[1] == drawn[2]
 

@@ -69,11 +69,8 @@ def test_the_results_folder(made_up, tmp_path):
     assert list(predicted) == ["row", "fold", "label", "prediction", "confidence", "text"]
     assert predicted.loc[0, ["row", "label", "text"]].tolist() == [1, "'=class 000", "'=text 0"]
     likely_wrong = pd.read_csv(tmp_path / "out" / "likely_wrong.csv")
-    assert (
-        sorted(likely_wrong["row"])
-        == predicted.query("label != prediction and confidence >= 0.5")["row"].tolist()
-    )
-    assert len(likely_wrong) > 5 and likely_wrong["confidence"].is_monotonic_decreasing
+    assert sorted(likely_wrong["row"]) == predicted.query("label != prediction")["row"].tolist()
+    assert len(likely_wrong) > 5 and likely_wrong["label_probability"].is_monotonic_increasing
     verdict = json.loads((tmp_path / "out" / "verdict.json").read_text())
     (accuracy,) = board.loc[board["candidate"] == verdict["recommended"]["candidate"], "accuracy"]
     assert (predicted["label"] == predicted["prediction"]).mean() == pytest.approx(accuracy)

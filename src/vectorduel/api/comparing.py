@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from sklearn.base import BaseEstimator
 
+from vectorduel.api.naming import names_plan
 from vectorduel.api.result import Result
 from vectorduel.data.corpus import Corpus
 from vectorduel.data.readers.objects import is_column, with_labels
@@ -97,6 +98,8 @@ def compare(
         unlabelled=unlabelled if isinstance(unlabelled, str | Path) else None,
         **options,
     )
+    if without_labels := names_plan(corpus, config, test=test, unlabelled=unlabelled):
+        return without_labels.run()
     plan = make_plan(config.read(corpus, test, unlabelled), config, own=own)
     result = run_plan(plan, deadline=config.budget and started + config.budget)
     return replace(result, overwrite=config.overwrite)
@@ -138,6 +141,9 @@ def run_plan(
     if verdict.comparison.audit.leaking_features:
         with status("Scoring it without the features that give the label away"):
             verdict = rescoring.with_score_without_leaks(verdict, plan, chosen, runner)
+    if problem.corpus.uncorrected is not None:
+        with status("Scoring it without the corrections"):
+            verdict = rescoring.with_score_before_corrections(verdict, plan, chosen, runner)
     if plan.config.curve:
         with status("Drawing learning curves"):
             names = _worth_a_curve(verdict, chosen)[: 1 if deadline else _CURVES]

@@ -24,6 +24,8 @@ from vectorduel.monitoring.reservoir import Reservoir, objects
 from vectorduel.task.units import among
 from vectorduel.utils.errors import InputError, unknown
 
+_ENOUGH_TO_SCORE = 100
+
 
 @dataclass(frozen=True)
 class Suggestions:
@@ -109,7 +111,13 @@ def suggest(
     if causes := [f"{number:,} {reason}" for reason, number in skipped.items() if number]:
         notices.append(f"Of {counted(rows, 'row')}, it skipped {listed(causes)}.")
     taken = np.sort(np.concatenate(labelled)) if labelled else np.empty(0, np.uint64)
-    chosen = _choose([_new(pool, taken) for pool in pools], _new(random, taken), count, bool(wanted))
+    chosen = _choose(
+        [_new(pool, taken) for pool in pools],
+        _new(random, taken),
+        count,
+        0 if wanted else _random_rows(model, count),
+        bool(wanted),
+    )
     if not chosen:
         raise InputError(" ".join(["No row is left to label. Give new texts without labels.", *notices]))
     if len(chosen) < count:
@@ -130,6 +138,12 @@ def _classes_called(model: Model, name: str) -> np.ndarray:
     return marked
 
 
+def _random_rows(model: Model, count: int) -> int:
+    """A fifth of the rows, or up to half while too few labels score the model."""
+    scored = model.record.usual_texts if model.record and model.record.promise else 0
+    return max(round(suggesting.RANDOM_SHARE * count), min(count // 2, _ENOUGH_TO_SCORE - scored))
+
+
 def _by_value_then_text(values: np.ndarray, hashes: np.ndarray) -> np.ndarray:
     """One key of both, which copies of a text share. The flips make a float's bits sort as the floats do."""
     bits = values.astype(np.float32).view(np.uint32)
@@ -143,10 +157,9 @@ def _new(pool: Reservoir, labelled: np.ndarray) -> list[_Row]:
 
 
 def _choose(
-    pools: list[list[_Row]], random: list[_Row], count: int, by_class: bool
+    pools: list[list[_Row]], random: list[_Row], count: int, n_random: int, by_class: bool
 ) -> list[tuple[_Row, str]]:
     """The rows and their reasons, best first. Random ones are spread evenly: a file may be left half done."""
-    n_random = 0 if by_class else min(len(random), round(suggesting.RANDOM_SHARE * count))
     if by_class:
         best = [(row, picks.CLASS) for row in chain.from_iterable(zip_longest(*pools)) if row]
     else:

@@ -22,6 +22,7 @@ def list_() -> None:
         },
         "A whole model, which needs no classifier": {
             "finetune:ENCODER": "A transformer fine-tuned on your labels (extra: finetune)",
+            "names:ENCODER": "Self-training from the names in --classes, with or without labels",
             "student:CANDIDATE": "Fast n-grams that learn from that candidate, on --unlabelled texts",
         },
         "Embeddings trained on your texts": {

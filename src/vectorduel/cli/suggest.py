@@ -13,31 +13,45 @@ from vectorduel.cli.options import ModelArgument, Overwrite, flags, option
 def suggest(
     model: ModelArgument,
     data: Annotated[str, typer.Argument(metavar="DATA", help="Texts. Rows that have a label are skipped.")],
-    out: Annotated[Path | None, option("FILE", "The CSV file to write. Default: standard output.")] = None,
+    out: Annotated[
+        Path | None, option("FILE", "A CSV file, or .json for Label Studio. Default: standard output.")
+    ] = None,
     overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
-    """Choose the rows to label next: varied ones that the model is unsure of."""
+    """Choose the rows to label next: varied ones that the model is unsure of, and some random ones."""
     from rich.console import Console
 
-    from vectorduel.api import suggesting
+    from vectorduel.api import label_studio, suggesting
     from vectorduel.api.models import load_model
     from vectorduel.api.predicting import check_output
     from vectorduel.api.writers import output_file
     from vectorduel.utils.escaping import for_terminal
     from vectorduel.utils.spreadsheet import write_csv
 
-    check_output(out, model, data, overwrite)
+    config = out.with_suffix(".xml") if out and out.suffix.lower() == ".json" else None
+    for path in (out, config):
+        check_output(path, model, data, overwrite)
+    loaded = load_model(model)
+    if config:
+        label_studio.check_labels(loaded)
     with Console(stderr=True).status("Choosing") as status:
         chosen = suggesting.suggest(
-            load_model(model), data, on_rows=lambda rows: status.update(f"Read {rows:,} rows"), **options
+            loaded, data, on_rows=lambda rows: status.update(f"Read {rows:,} rows"), **options
         )
-    with output_file(out, overwrite) as file:
-        write_csv(chosen.table, file)
+    if config:
+        for path, content in zip((out, config), label_studio.tasks_and_config(loaded, chosen), strict=True):
+            with output_file(path, overwrite) as file:
+                file.write(content)
+        step = f"Import it in Label Studio, with {config} as the labelling interface. Put its JSON export"
+    else:
+        with output_file(out, overwrite) as file:
+            write_csv(chosen.table, file)
+        step = f"Fill in {chosen.label!r}, put the file"
     for notice in chosen.notices:
         typer.echo(for_terminal(f"Note: {notice}"), err=True)
     typer.echo(
-        f"Wrote {len(chosen.table):,} rows{f' to {out}' if out else ''}. Fill in {chosen.label!r}, put the "
-        "file in a folder with your other labelled texts, and run compare on that folder.",
+        f"Wrote {len(chosen.table):,} rows{f' to {out}' if out else ''}. {step} "
+        "in a folder with your other labelled texts, and run compare on that folder.",
         err=True,
     )

@@ -67,6 +67,10 @@ class Corpus:
     """The rows that a model picked for labelling, which are trained on and never scored."""
     uncorrected: Sequence[Any] | None = None
     """The labels as they were before ``--corrections``."""
+    class_list: Mapping[str, tuple[str, ...]] | None = None
+    """From ``--classes``: each class, with its name and any description as one text, then any examples."""
+    teaches: bool = True
+    """False if ``unlabelled`` has only the data's own rows without a label, which ask for no student."""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -78,6 +82,12 @@ class Corpus:
     def multi_label(self) -> bool:
         """Whether a text may have several labels, or none."""
         return isinstance(next(iter(self.labels), None), tuple)
+
+    @property
+    def descriptions(self) -> Mapping[str, str]:
+        """The classes that ``--classes`` describes."""
+        found = {name: texts[0].partition(": ")[2] for name, texts in (self.class_list or {}).items()}
+        return {name: description for name, description in found.items() if description}
 
     @property
     def label_sets(self) -> Sequence[tuple[str, ...]]:

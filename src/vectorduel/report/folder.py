@@ -19,12 +19,11 @@ from vectorduel.utils.spreadsheet import write_csv
 def write_results(folder: str | Path, verdict: Verdict, concepts: Sequence[Mapping[str, Any]] = ()) -> None:
     """Write the tables, verdict.json and report.html. Held-out rows get a table of their own."""
     comparison = verdict.comparison
-    wrong = mistakes(comparison, verdict.answers)
     files = {
         "leaderboard.csv": comparison.leaderboard,
         "scores.csv": comparison.scores,
         "predictions.csv": predictions(comparison, verdict.answers).round({"confidence": 4}),
-        "likely_wrong.csv": wrong[wrong["confidence"] >= 0.5].round({"confidence": 4}),
+        "likely_wrong.csv": mistakes(verdict).round({"confidence": 4, "label_probability": 4}),
         "report.html": report_page(verdict, concepts),
         "verdict.json": _json(verdict.as_dict()),
     }

@@ -128,7 +128,7 @@ def _model(verdict: Verdict, answers: Predictions) -> dict[str, Any]:
     comparison, lines = verdict.comparison, {"in the folds": answers}
     if verdict.held_out_answers:
         lines["on the held-out texts"] = verdict.held_out_answers
-    wrong = mistakes(comparison, answers)
+    wrong = mistakes(verdict)
     return {
         "model": verdict.recommended or verdict.best,
         "coverage_figure": figures.precision_against_coverage(lines),

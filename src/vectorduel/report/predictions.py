@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from vectorduel.selection.verdict.answers import Predictions
+from vectorduel.selection.verdict.choice import Choice
 from vectorduel.selection.verdict.comparison import Comparison
+from vectorduel.selection.verdict.wrong_labels import label_probabilities
 
 
 def predictions(comparison: Comparison, answers: Predictions | None) -> pd.DataFrame:
@@ -27,11 +29,14 @@ def predictions(comparison: Comparison, answers: Predictions | None) -> pd.DataF
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None}, index=rows)
 
 
-def mistakes(comparison: Comparison, answers: Predictions | None) -> pd.DataFrame:
-    """The ``predictions`` that differ from their label, the surest first."""
+def mistakes(verdict: Choice) -> pd.DataFrame:
+    """The ``predictions`` that differ from their label. The label that is least likely comes first."""
+    comparison, answers, entry = verdict.comparison, verdict.answers, verdict.recommended or verdict.best
     table = predictions(comparison, answers).drop(columns="fold")
-    wrong = table[~answers.right] if answers else table
-    return wrong.sort_values("confidence", ascending=False, kind="stable")
+    if answers is None or entry is None:
+        return table.assign(label_probability=0.0)
+    table["label_probability"] = label_probabilities(comparison, entry, answers.rows)
+    return table[~answers.right].sort_values("label_probability", kind="stable")
 
 
 def per_class(comparison: Comparison, answers: Predictions) -> pd.DataFrame:

@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -75,6 +76,13 @@ class Config(ReadOptions):
     """Rename a class, or merge it into another."""
     unlabelled: Annotated[str | None, Flag("DATA", READING)] = None
     """Texts without labels, on which the best slow model teaches a fast student."""
+    classes: Annotated[
+        str | list[Any] | dict[Any, Any] | None,
+        Flag("FILE", READING, help="The classes' names, with any descriptions. No labels are then needed."),
+    ] = None
+    """A file of class names, or {"billing": "charges and refunds", "login": null}. It needs no labels."""
+    corrections: Annotated[str | None, Flag("FILE", READING)] = None
+    """Labels that replace the data's, by id or row, such as a reviewed copy of likely_wrong.csv."""
     ordered: Annotated[bool, Flag(panel=READING)] = False
     """The labels are numbers on a scale, such as stars, so a near miss costs less than a far one."""
     order: Annotated[list[str] | None, NAMES, Flag("A,B,C", READING)] = Field(default=None, min_length=2)
@@ -203,6 +211,9 @@ class Config(ReadOptions):
             corpus = source if test is None else with_test_rows(source, test, self.encoding)
         if (unlabelled := self.unlabelled if unlabelled is None else unlabelled) is not None:
             corpus = with_unlabelled(corpus, unlabelled, self.encoding)
+        elif self.classes is not None and not isinstance(source, Corpus):  # Its rows without a label help.
+            whole = with_unlabelled(corpus, source, self.encoding)
+            corpus = replace(whole, teaches=False) if len(whole.unlabelled or ()) > len(corpus) else corpus
         return corpus
 
 

@@ -71,7 +71,7 @@ class Problem:
     @cached_property
     def target(self) -> Target:
         corpus, labels = self.corpus, self.corpus.schema.labels
-        classes = tuple(sorted(label_counts(corpus.label_sets)))
+        classes = tuple(sorted({*label_counts(corpus.label_sets), *(corpus.class_list or ())}))
         if labels.order:
             return Ordered(tuple(sorted(classes, key=labels.order.index)), labels.order)
         if labels.path_separator:

@@ -42,9 +42,15 @@ class Contents:
 RESULTS = Contents(
     names=(
         *("verdict.json", "leaderboard.csv", "scores.csv", "predictions.csv"),
-        *("held_out_predictions.csv", "likely_wrong.csv", "report.html", "model"),
+        *("held_out_predictions.csv", "likely_wrong.csv", "label_first.csv", "report.html", "model"),
     ),
-    quoting=("report.html", "predictions.csv", "held_out_predictions.csv", "likely_wrong.csv"),
+    quoting=(
+        "report.html",
+        "predictions.csv",
+        "held_out_predictions.csv",
+        "likely_wrong.csv",
+        "label_first.csv",
+    ),
     old_mark=f"{_WORK}/lock",
 )
 SUMMARY = Contents(names=("summary.json", "ranking.csv", "summary.html"), old_mark=f"{_WORK}/lock")

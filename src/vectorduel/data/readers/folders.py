@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vectorduel.data import names
 from vectorduel.data.limits import MAX_TEXT, check_length, check_size
 from vectorduel.data.readers.decoding import read_text
+from vectorduel.data.readers.rounds import as_plain_table, export_kind, is_suggested
 from vectorduel.data.readers.unpacking import is_visible, unpacked_name
 from vectorduel.data.table import Part, Row, Table, listed, shared_start, stacked
 from vectorduel.utils.errors import InputError
@@ -140,6 +141,12 @@ def tables(folder: Folder) -> Table | None:
     files = _table_files(folder)
     if not files:
         return None
+    headers = _headers(folder)
+    rounds = [file for file, header in headers.items() if is_suggested(header) and not _split(file)]
+    rounds = rounds if set(files) - set(rounds) else []  # They join any layout, as training rows.
+    files = [file for file in files if file not in rounds]
+    exports = {file: export_kind(headers.get(file, ())) for file in (*files, *rounds)}
+    has_splits = any(_split(file) or "split" in map(names.plain, headers.get(file, ())) for file in files)
     differences = _differences(files)
     kinds = defaultdict(set)  # What tells the files of a split apart, beyond the number of a shard.
     for file, difference in zip(files, differences, strict=True):
@@ -154,16 +161,31 @@ def tables(folder: Folder) -> Table | None:
         )
 
     def parts() -> Iterator[Part]:
-        for file in sorted(files, key=lambda file: _training_first(_split(file))):
+        for file in [*sorted(files, key=lambda file: _training_first(_split(file))), *rounds]:
             with _inside(file), folder.open_file(folder.path / file) as table:
                 check_size(0, (table.length or 0) if folder.labelled else 0)
+                if (kind := exports[file]) and len(set(exports.values())) > 1:
+                    table = as_plain_table(table, kind)
                 added = {
-                    "split": _split(file),
-                    names.FILE_NAME: differences[files.index(file)] if are_classes else None,
+                    "split": "train" if file in rounds and has_splits else _split(file),
+                    names.FILE_NAME: differences[files.index(file)]
+                    if are_classes and file in files
+                    else None,
                 }
                 yield str(file), replace(table, rows=_rows_inside(file, table)), added
 
-    return folder.with_notice(stacked(parts()), files, f"Read {listed(files)} as one table.")
+    return folder.with_notice(stacked(parts()), list(exports), f"Read {listed(list(exports))} as one table.")
+
+
+def _headers(folder: Folder) -> dict[Path, list[str]]:
+    """The first columns of each table that a person may have labelled, if there are several tables."""
+    files, headers = list(filter(_is_table, folder.data)), {}
+    for file in files if folder.labelled and len(files) > 1 else ():
+        if unpacked_name(file).suffix.lower() in (".csv", ".tsv", ".xlsx", ".json"):
+            with suppress(InputError), folder.open_file(folder.path / file) as table:  # Reading it says why.
+                next(table.rows, None)  # The header of records comes with the first.
+                headers[file] = list(table.header or ())
+    return headers
 
 
 def _table_files(folder: Folder) -> list[Path]:

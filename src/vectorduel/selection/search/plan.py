@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from vectorduel.data.class_list import read_class_list, with_class_list
 from vectorduel.data.corpus import Corpus, label_counts
+from vectorduel.data.corrections import corrected
 from vectorduel.data.ordering import with_order
 from vectorduel.data.renaming import renamed
 from vectorduel.engine.running import Outcome, Runner, result
@@ -20,6 +22,7 @@ from vectorduel.selection.recipes.data import TrainingData
 from vectorduel.selection.recipes.grid import make_recipes
 from vectorduel.selection.recipes.language import for_language
 from vectorduel.selection.recipes.length import short_twins
+from vectorduel.selection.recipes.names import asks_for_names, names_candidates
 from vectorduel.selection.search.trials import Failure, Trial
 from vectorduel.task.holdout import sampled, with_holdout
 from vectorduel.task.problem import Problem, Protocol
@@ -49,11 +52,16 @@ def make_plan(
     candidates, notices = for_language(config.preset, config.candidates, corpus.texts, n_classes)
     config = config.model_copy(update={"balanced": config.weighs_classes})
     twins = {} if config.candidates else short_twins(candidates, corpus.texts)
+    if config.classes is not None and not any(map(asks_for_names, candidates)):
+        candidates += names_candidates(corpus.texts)
     recipes = make_recipes(config.model_copy(update={"candidates": [*candidates, *twins.values()]}), own)
     recipes = [replace(one, has_short_twin=True) if one.candidate in twins else one for one in recipes]
     corpus = replace(corpus, notices=[*corpus.notices, *notices])
     corpus = renamed(corpus, config.rename) if config.rename else corpus
     corpus = with_order(corpus, config.order) if config.has_order else corpus
+    corpus = corrected(corpus, config.corrections, config.encoding) if config.corrections else corpus
+    if config.classes is not None:
+        corpus = with_class_list(corpus, read_class_list(config.classes, config.encoding))
     corpus = sampled(with_holdout(corpus, config.holdout), config.sample, config.seed)
     problem = (
         Problem.of(corpus, config.folds, config.seed)

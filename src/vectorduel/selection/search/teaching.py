@@ -26,7 +26,7 @@ _NO_TEACHER = (
 def wants_a_student(plan: Plan) -> bool:
     """Whether there are unlabelled texts, and no candidate names a student for them."""
     named = any(isinstance(recipe, Student) for recipe in plan.recipes)
-    return plan.problem.corpus.unlabelled is not None and not named
+    return plan.problem.corpus.unlabelled is not None and plan.problem.corpus.teaches and not named
 
 
 def student_of(teacher: Recipe, config: Config) -> Recipe:

@@ -20,6 +20,7 @@ from vectorduel.selection.verdict.answers import (
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
 from vectorduel.selection.verdict.formatting import estimated_score, shown_lead
 from vectorduel.selection.verdict.promotion import Promotion
+from vectorduel.selection.verdict.wrong_labels import Correction
 from vectorduel.task.metrics import Scale
 
 WIDEST_USEFUL_INTERVAL = 0.10
@@ -83,6 +84,8 @@ class Choice:
     """With times: what ``expected`` adds, as the saved model has more rows than the periods' had."""
     without_leaks: Estimate | None = None
     """The recommended pairing's score without the features that give the label away."""
+    correction: Correction | None = None
+    """What ``--corrections`` did to the recommended pairing's score."""
     refitted_rows: int | None = None
     """The rows of the model that learnt from held-out ones, if ``expected`` was measured anew for it."""
     curves: Sequence[Curve] = ()

@@ -1,4 +1,4 @@
-"""Cross-validating the recommended pairing again: on shuffled folds, without a feature, or on more rows."""
+"""Cross-validating the recommended pairing again: on shuffled folds, with other columns, labels or rows."""
 
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ from vectorduel.selection.statistics.evidence import ALPHA, Estimate, Evidence
 from vectorduel.selection.verdict.collecting import collect
 from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.selection.verdict.verdict import Verdict
+from vectorduel.selection.verdict.wrong_labels import Correction
 from vectorduel.task.holdout import sampled
 from vectorduel.task.problem import Problem
 from vectorduel.task.splits import shuffled_splits
@@ -59,6 +60,22 @@ def with_score_without_leaks(verdict: Verdict, plan: Plan, chosen: Pairing, runn
     problem = replace(plan.problem, corpus=corpus.without_features(leaking))
     found = cross_validate(plan.alone(chosen.name, problem), runner)
     return replace(verdict, without_leaks=found[1]) if found else verdict
+
+
+def with_score_before_corrections(verdict: Verdict, plan: Plan, chosen: Pairing, runner: Runner) -> Verdict:
+    """Add the score of a model of the old labels, on the same splits: by those labels, and by the new."""
+    problem = plan.problem
+    old = replace(problem, corpus=replace(problem.corpus, labels=problem.corpus.uncorrected or ()))
+    if old.target != problem.target or not (found := cross_validate(plan.alone(chosen.name, old), runner)):
+        return verdict
+    rows = np.intersect1d(verdict.comparison.rows_of(chosen), np.flatnonzero(old.fold >= 0))
+    steps = ((old, found[0]), (problem, found[0]), (problem, chosen))
+    scores = [
+        plan.metric.pooled(by.y[rows], entry.scores_of(rows), problem.fold[rows]) for by, entry in steps
+    ]
+    return (
+        replace(verdict, correction=Correction(*map(float, scores))) if np.isfinite(scores).all() else verdict
+    )
 
 
 def with_held_out_rows(plan: Plan) -> Problem:

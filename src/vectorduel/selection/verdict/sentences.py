@@ -3,6 +3,8 @@
 Each gap is the difference of the rounded scores beside it, so that the figures add up as they are written.
 """
 
+from dataclasses import astuple
+
 import numpy as np
 
 from vectorduel.selection.statistics.evidence import Estimate
@@ -50,6 +52,7 @@ def by_topic(verdict: Choice) -> dict[str, list[str]]:
             _nearness(verdict),
             *verdict.comparison.audit.caveats,
             _without_leaks(verdict),
+            _corrections(verdict),
             _against_shuffled_folds(verdict),
         ],
         "Routing": [_routing(verdict)],
@@ -174,6 +177,16 @@ def _nearness(verdict: Choice) -> str:
     further = f", and {percent(shares[2:].sum())} further" if len(shares) > 2 else ""
     exact, near = map(percent, shares[:2])
     return f"In the folds, {exact} of its answers are exactly right, {near} one step off{further}."
+
+
+def _corrections(verdict: Choice) -> str:
+    if verdict.correction is None:
+        return ""
+    before, relabelled, after = map(verdict.scale.show, astuple(verdict.correction))
+    return (
+        f"Without the corrections it scores {before}. Relabelling the scored rows alone makes that "
+        f"{relabelled}, with no better model, and learning from the corrections {after}."
+    )
 
 
 def _without_leaks(verdict: Choice) -> str:
@@ -426,7 +439,7 @@ def _next_step(verdict: Choice) -> str:
         return "Label more texts. 'vectorduel suggest' picks them."
     if not verdict.curves and (small := small_classes(verdict.comparison)):
         named = [f"{name!r} (has {texts})" for name, texts in small.items()]
-        return f"Label more texts of {some(named)}."
+        return f"Label more texts of {some(named)}. 'vectorduel suggest --class' looks for them."
     if not verdict.curves and verdict.shortage:
         return "Label more texts, and different ones."
     if verdict.answers and verdict.answers.right.all():

@@ -109,6 +109,7 @@ class Verdict(Choice):
             "shuffled_flatters": self.shuffled_flatters,
             "without_leaks": self.without_leaks
             and asdict(self.without_leaks) | {"features": list(comparison.audit.leaking_features)},
+            "correction": self.correction and asdict(self.correction),
             "curves": [curve.as_dict(today) for curve, today in self.curves_with_scores],
             "guessing": self.guessing,
             "beats_guessing": self.beats_guessing,
