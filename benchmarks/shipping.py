@@ -115,10 +115,13 @@ def speed(options: argparse.Namespace) -> None:
         "Python": lambda text: model.predict([text]),
     }
     for name, predict in ways.items():
-        start = time.process_time()
-        for text in texts:
-            predict(text)
-        print(f"{name}: {1000 * (time.process_time() - start) / len(texts):.3f} ms of CPU a text", flush=True)
+        passes = []
+        for _ in range(3):
+            start = time.process_time()
+            for text in texts:
+                predict(text)
+            passes.append(round(1000 * (time.process_time() - start) / len(texts), 3))
+        print(f"{name}: {passes} ms of CPU a text, in three passes", flush=True)
 
     client = Backend.configured().open().client
     client.create_registered_model("router")

@@ -1,5 +1,6 @@
 """A table of answers that a workflow can act on, as the command, Python and the served model give it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -44,13 +45,18 @@ class Answers:
     """The predictions, as ``Target.encode`` gives labels."""
     by_level: np.ndarray
     """The confidence, with a column for each level of the target."""
-    probabilities: np.ndarray
+    calibrated: Callable[[], np.ndarray]
+    """Gives the probabilities, which most requests do not ask for."""
     familiarity: np.ndarray | None
     """None unless the options need it."""
     options: AnswerOptions
     routing: Routing | None
     audit_draws: np.ndarray | None
     """Only if the options ask for an audit."""
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return self.calibrated()
 
     @cached_property
     def depth(self) -> np.ndarray:
@@ -62,12 +68,12 @@ class Answers:
             sure = ~(self.by_level < (self.options.min_confidence or 0))
         return np.where(unfamiliar, 0, sure.sum(axis=1))
 
-    @property
+    @cached_property
     def declined(self) -> np.ndarray:
         """Which rows get no answer."""
         return self.depth == 0
 
-    @property
+    @cached_property
     def confidence(self) -> np.ndarray:
         """That of the answer as far as it is given or, if it is declined, of the whole one."""
         return self.by_level[np.arange(len(self.depth)), self.depth - 1]

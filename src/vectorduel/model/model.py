@@ -182,7 +182,7 @@ class Model:
             self._labels,
             self.target.decide(calibration.margins(raw)),
             self.target.confidence_by_level(calibration, raw, blank),
-            calibration.probabilities(raw, blank),
+            lambda: calibration.probabilities(raw, blank),
             self._familiarity(cells, raw) if options.familiarity or options.min_familiarity else None,
             options,
             self.routing,

@@ -1,5 +1,6 @@
 """What a server counts for Prometheus."""
 
+import collections
 import os
 
 import numpy as np
@@ -34,8 +35,8 @@ class Metrics:
         self._confidence.labels(version).inc(float(answers.confidence.sum()))
         rows, classes = np.nonzero(answers.target.flags(answers.encoded) & ~declined[:, None])
         given = answers.target.paths()[classes, answers.depth[rows] - 1]
-        for name, count in zip(*np.unique(given, return_counts=True), strict=True):
-            self._predictions.labels(version, name).inc(int(count))
+        for name, count in collections.Counter(given.tolist()).items():
+            self._predictions.labels(version, name).inc(count)
 
     def as_text(self) -> bytes:
         """The counts of all workers."""

@@ -11,8 +11,6 @@ from scipy import sparse
 from vectorduel.features.text.tokenizer import Tokenizer, Tokens
 from vectorduel.features.text.vocabulary import Vocabulary
 
-_SHORT = 1000
-
 
 @dataclass(frozen=True)
 class TermCounts:
@@ -38,6 +36,8 @@ class WordNgrams:
 
     def count(self, texts: Sequence[str], vocabulary: Vocabulary) -> sparse.csr_array:
         """Count only the runs in ``vocabulary``, so that memory does not follow the unknown ones."""
+        if _is_one_short_text(texts) and self.tokenizer.only_splits:
+            return vocabulary.count([self._runs(self.tokenizer.split(texts[0]))])
         return vocabulary.count(map(self._runs, self.tokenizer(texts).lists()))
 
     def _runs(self, words: list[str]) -> Iterator[str]:
@@ -63,7 +63,7 @@ class CharNgrams:
 
     def count(self, texts: Sequence[str], vocabulary: Vocabulary) -> sparse.csr_array:
         """Count only the runs in ``vocabulary``, so that memory does not follow the unknown ones."""
-        if len(texts) == 1 and len(texts[0]) < _SHORT:  # As in a request: the matrices would take longest.
+        if _is_one_short_text(texts):
             return vocabulary.count([chain.from_iterable(map(self._runs, self._split(texts[0])))])
         words = self._words(texts)
         return (words.counts() @ vocabulary.count(map(self._runs, words.words))).sorted_indices()
@@ -78,3 +78,8 @@ class CharNgrams:
         padded = f" {word} "
         lengths = range(1, min(self.longest, len(padded)) + 1)
         return (padded[start : start + n] for n in lengths for start in range(len(padded) - n + 1))
+
+
+def _is_one_short_text(texts: Sequence[str]) -> bool:
+    """As in most requests. The arrays that make a batch fast would then take most of the time."""
+    return len(texts) == 1 and len(texts[0]) < 1000

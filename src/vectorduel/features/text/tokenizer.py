@@ -130,6 +130,11 @@ class Tokenizer:
         if language != (self._listed[0] if self._listed else None):
             object.__setattr__(self, "_listed", language and (language, tuple(sorted(stop_words(language)))))
 
+    @property
+    def only_splits(self) -> bool:
+        """Whether it keeps every word as ``split`` gives it."""
+        return not (self.stop_words or self.stem or self.min_length > 1)
+
     def split(self, text: str) -> list[str]:
         """The words of a text, before stop words and stemming."""
         return list(self._words(text))
@@ -146,7 +151,7 @@ class Tokenizer:
 
     def __call__(self, texts: Sequence[str]) -> Tokens:
         tokens = Tokens.of(map(self._words, texts))
-        if not (self.stop_words or self.stem or self.min_length > 1):
+        if self.only_splits:
             return tokens
         stops = self.stops()
         kept = ["" if len(word) < self.min_length or word.lower() in stops else word for word in tokens.words]

@@ -74,9 +74,9 @@ def _build(model: Model) -> Ports:
         label = further["declined"].where("", label)
     graph.output("label", label, [ROWS])
     graph.output("confidence", confidence.astype(np.float32), [ROWS])
-    graph.output(
-        "probabilities", probabilities.op("Gather", order, axis=1).astype(np.float32), [ROWS, len(classes)]
-    )
+    if order != sorted(order):
+        probabilities = probabilities.op("Gather", order, axis=1)
+    graph.output("probabilities", probabilities.astype(np.float32), [ROWS, len(classes)])
     for name, value in further.items():
         graph.output(name, value, [ROWS])
     graph.model.producer_name, graph.model.producer_version = "vectorduel", __version__

@@ -21,7 +21,13 @@ _PLACES, _NEXT_WORD = _RANDOM[:-1], _RANDOM[-1:]
 _EDGE = 1
 """The key of a space by itself, which is counted at each edge of a word."""
 
-_JOINER, _MARK, _DIGIT, _LETTER, _UNSPACED_LETTER, _UNSPACED_SIGN = range(1, 7)
+_DIGIT, _LETTER, _UNSPACED_LETTER, _UNSPACED_SIGN, _JOINER, _MARK = range(1, 7)
+_CONTINUES, _STARTS = 1, 2
+_ROLES = np.zeros((_MARK + 1, _MARK + 1), np.int32)
+"""What a character does to a word, by the kind before it and its own. 0 is outside any word."""
+_ROLES[:, [_DIGIT, _LETTER, _UNSPACED_LETTER, _UNSPACED_SIGN]] = _STARTS
+_ROLES[np.ix_([_DIGIT, _LETTER], [_DIGIT, _LETTER])] = _CONTINUES
+_ROLES[[_DIGIT, _LETTER, _UNSPACED_LETTER, _UNSPACED_SIGN], _MARK] = _CONTINUES
 _PATTERNS = {  # A later one wins.
     _JOINER: "[\u200c\u200d]",
     _DIGIT: r"\p{N}",
@@ -54,14 +60,21 @@ class Words:
         if tokenizer.stem:
             raise cannot_export(f"the {tokenizer.stem} stemmer")
         kind = codes.pick(_kinds()).astype(np.int32)
-        unmarked = ~kind.equals(_MARK)
-        base = kind[unmarked][unmarked.cumsum() - 1]  # A mark goes with the character before it.
-        in_run = (base >= _DIGIT) & (base <= _LETTER)
-        is_letter = (kind >= _LETTER) & (kind <= _UNSPACED_LETTER)
-        joins = kind.equals(_JOINER) & in_run.previous() & is_letter.following()
-        inside = (base >= _DIGIT) | joins
-        starts = (kind >= _UNSPACED_LETTER) | ((kind >= _DIGIT) & ~(in_run | joins).previous())
-        words = cls(codes[inside], starts[inside])
+
+        def roles(base: Value) -> Value:
+            return (base.previous() * len(_ROLES) + kind).pick(_ROLES.ravel())
+
+        def with_marks() -> Value:
+            unmarked = kind < _MARK
+            base = kind[unmarked][unmarked.cumsum() - 1]  # A mark goes with the character before it.
+            in_run = base.equals(_DIGIT) | base.equals(_LETTER)
+            is_letter = kind.equals(_LETTER) | kind.equals(_UNSPACED_LETTER)
+            joins = kind.equals(_JOINER) & in_run.previous() & is_letter.following()
+            return joins.where(_CONTINUES, roles(joins.where(_LETTER, base)))
+
+        role = codes.graph.choose(kind.max() >= _JOINER, with_marks, lambda: roles(kind))
+        inside = role > 0
+        words = cls(codes[inside], role[inside] > _CONTINUES)
         if tokenizer.min_length > 1:
             words = words.only(words.lengths >= tokenizer.min_length)
         if stops := sorted(tokenizer.stops()):
@@ -135,7 +148,7 @@ def character_runs(codes: Value, longest: int, terms: np.ndarray) -> Value:
         axis=1
     )
     is_space = codes.equals(SPACE)
-    edges = (is_space ^ is_space.previous()).astype(np.int64) * _EDGE
+    edges = (is_space ^ is_space.previous()).astype(np.int64)  # It is _EDGE, or 0.
     return codes.graph.concat(runs.reshape(-1), edges).find(np.where(terms == " ", _EDGE, keys_of(terms)))
 
 
