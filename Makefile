@@ -24,7 +24,7 @@ help:
 	@echo "make bench      Time vectorduel beside its peers. Choose cases with ARGS"
 	@echo "make lint       Check style, types, import layers and the wheel"
 	@echo "make install    Only install, into .venv"
-	@echo "make extras     Also install Dask, ELMo, spaCy, Flair and fine-tuning (with PyTorch), whose tests otherwise skip"
+	@echo "make extras     Also install Dask, ELMo, spaCy, Flair, OpenAI's client and fine-tuning (with PyTorch), whose tests otherwise skip"
 
 install: .venv/.base
 extras: .venv/.extras
@@ -81,7 +81,7 @@ lint: .venv/.dev
 # PyTorch goes first and alone, so that a CPU build is taken wherever pip's settings offer one.
 .venv/.extras: .venv/.dev
 	$(INSTALL) torch
-	$(INSTALL) -e '.[dask,elmo,finetune,flair,spacy,transformers]'
+	$(INSTALL) -e '.[dask,elmo,finetune,flair,openai,spacy,transformers]'
 	@$(COMPILE)
 	@touch $@
 

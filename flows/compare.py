@@ -29,6 +29,7 @@ from vectorduel.report.summary import summarise
 from vectorduel.report.terminal import print_results, print_summary
 from vectorduel.selection.config import Config, load_config
 from vectorduel.selection.search.plan import Plan
+from vectorduel.selection.search.spending import paying
 from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.selection.verdict.verdict import Verdict
 from vectorduel.tracking.runs import tracked_comparison
@@ -112,7 +113,7 @@ def _carry_out(job: Job) -> State:
     if job.without_labels:
         return _from_names(job, job.without_labels)
     verdicts: dict[Path, Verdict] = {}
-    with runner_on(job.dask) as runner:
+    with paying(*job.plans.values()), runner_on(job.dask) as runner:
         for out in job.plans:
             try:
                 verdict, written = _compare(job, out, runner)

@@ -1,5 +1,6 @@
 """What a compare flow will do. Making a job finds bad input, and needs neither Prefect nor its server."""
 
+import math
 import re
 import time
 from collections import Counter, defaultdict
@@ -17,6 +18,7 @@ from vectorduel.flows.progress import estimate
 from vectorduel.selection.config import Config
 from vectorduel.selection.search.exhaustive import all_trials
 from vectorduel.selection.search.plan import Plan, make_plan
+from vectorduel.selection.search.spending import expected_tokens
 from vectorduel.selection.search.trials import Failure
 from vectorduel.task.audit import audit
 from vectorduel.utils.errors import InputError, require_extra
@@ -116,6 +118,10 @@ def make_job(
             if len(data) > 1:
                 corpus = replace(corpus, name=_unused_name(corpus.name, taken))
             plan = make_plan(corpus, config)
+            if dask and any(recipe.services for recipe in plan.recipes):
+                raise InputError(
+                    "Dask's workers cannot share one bill. With a hosted model, leave out --dask."
+                )
             found = audit(plan.problem.corpus, config.folds)
         held_out = f", {found.held_out:,} of them held out" if found.held_out else ""
         say(
@@ -170,6 +176,11 @@ def print_job(job: Job) -> None:
         if pairings.row_count:
             console.print(pairings, "", steps, "")
             console.print(plain(estimate(plan)), soft_wrap=True)
+        for tokens in expected_tokens(plan):
+            money = tokens.money(plan.config.prices)
+            bill = "give --price for the cost" if math.isnan(money) else f"about {money:.3g}"
+            counts = f"roughly {tokens.read:,.0f} tokens in and {tokens.written:,.0f} out"
+            console.print(plain(f"To pay   {tokens.model}: {counts}; {bill}."), soft_wrap=True)
         skipped: defaultdict[str, list[str]] = defaultdict(list)
         for failure in plan.skipped:
             skipped[failure.reason].append(f"{failure.candidate} with {failure.classifier}")

@@ -62,7 +62,6 @@ def test_names_alone_give_a_model_and_no_score_and_the_loop_goes_on(names, inbox
 
 def test_it_names_the_classes_that_overlap_or_claim_nothing(names, inbox):
     verdict = compare(inbox.body.tolist(), classes=CLASSES | {"Payment": "billing invoice"}, **names).verdict
-    print(verdict.centres@verdict.centres.T, verdict.unclaimed)
     assert [pair["labels"] for pair in verdict.overlaps] == [["Payment", "billing"]]
     assert compare(inbox.body.tolist(), classes=CLASSES | {"unknown": None}, **names).verdict.unclaimed == [
         "unknown"

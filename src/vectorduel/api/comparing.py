@@ -22,6 +22,7 @@ from vectorduel.selection.search.curves import gain_from_all_rows, learning_curv
 from vectorduel.selection.search.exhaustive import exhaustive
 from vectorduel.selection.search.plan import Plan, make_plan
 from vectorduel.selection.search.race import Race
+from vectorduel.selection.search.spending import losers_on_a_sample, paying
 from vectorduel.selection.search.teaching import teach
 from vectorduel.selection.search.trials import Trial
 from vectorduel.selection.statistics.evidence import Estimate
@@ -101,7 +102,8 @@ def compare(
     if without_labels := names_plan(corpus, config, test=test, unlabelled=unlabelled):
         return without_labels.run()
     plan = make_plan(config.read(corpus, test, unlabelled), config, own=own)
-    result = run_plan(plan, deadline=config.budget and started + config.budget)
+    with paying(plan):
+        result = run_plan(plan, deadline=config.budget and started + config.budget)
     return replace(result, overwrite=config.overwrite)
 
 
@@ -110,7 +112,7 @@ def run_plan(
 ) -> Result:
     """Search, decide, refit the recommended pairing, and score it on any held-out rows.
 
-    It should be over by ``deadline``, on the clock of ``time.monotonic``.
+    It should be over by ``deadline``, on the clock of ``time.monotonic``. Call it inside ``paying``.
     """
     problem = plan.problem
     refits_all = plan.config.refit_all and len(problem.final.train) < len(problem.corpus)
@@ -123,32 +125,34 @@ def run_plan(
     if verdict.recommended is None:
         return Result(verdict, None)
     chosen = verdict.recommended
+    # Further splits are left out where each text would be paid for again.
+    recipes = {recipe.name: recipe for recipe in plan.recipes if not recipe.pays_for_each_split}
     has_time = deadline is None or time.monotonic() + 3 * sum(chosen.fit_seconds) < deadline
-    if problem.corpus.times is not None and has_time:
+    if problem.corpus.times is not None and has_time and chosen.name in recipes:
         with status("Checking for drift, and what more rows add"):
             verdict = rescoring.with_shuffled_score(verdict, plan, chosen, runner)
             if not verdict.shuffled_flatters:  # Under drift, more rows of the past promise nothing.
-                recipe = next(recipe for recipe in plan.recipes if recipe.name == chosen.name)
-                verdict = verdict.with_size_gain(gain_from_all_rows(plan, recipe, runner))
+                verdict = verdict.with_size_gain(gain_from_all_rows(plan, recipes[chosen.name], runner))
     with status("Refitting on all training rows"):
         model = tested = model_of(plan, *next(refit(plan, [chosen], runner)), verdict.expected)
         if len(problem.final.test):
-            raw, blank = tested.scorer.read(problem.cells(problem.final.test))
+            flags = problem.target.flags(problem.y[problem.final.test])
+            raw, blank = tested.scorer.read_to_score(problem.cells(problem.final.test), flags)
             verdict = verdict.with_held_out(
                 tested.calibration.margins(raw),
                 tested.target.confidence_by_level(tested.calibration, raw, blank),
             )
-    if verdict.comparison.audit.leaking_features:
+    if verdict.comparison.audit.leaking_features and chosen.name in recipes:
         with status("Scoring it without the features that give the label away"):
             verdict = rescoring.with_score_without_leaks(verdict, plan, chosen, runner)
-    if problem.corpus.uncorrected is not None:
+    if problem.corpus.uncorrected is not None and chosen.name in recipes:
         with status("Scoring it without the corrections"):
             verdict = rescoring.with_score_before_corrections(verdict, plan, chosen, runner)
-    if plan.config.curve:
+    if plan.config.curve and chosen.name in recipes:
         with status("Drawing learning curves"):
             names = _worth_a_curve(verdict, chosen)[: 1 if deadline else _CURVES]
-            recipes = [recipe for name in names for recipe in plan.recipes if recipe.name == name]
-            verdict = replace(verdict, curves=learning_curves(plan, recipes, runner))
+            drawn = [recipes[name] for name in names if name in recipes]
+            verdict = replace(verdict, curves=learning_curves(plan, drawn, runner))
     if whole is not None:
         with status("Refitting on the held-out rows too"):
             verdict, model = _refit_all(verdict, plan, chosen, whole, runner)
@@ -157,6 +161,7 @@ def run_plan(
 
 
 def _search(plan: Plan, runner: Runner, deadline: float | None) -> list[Trial]:
+    plan.stopped |= losers_on_a_sample(plan, runner)
     whole_grid = not plan.config.races and deadline is None
     trials = exhaustive(plan, runner) if whole_grid else Race(plan, runner, deadline).run()
     return [*trials, *teach(plan, trials, runner, deadline)]

@@ -22,6 +22,7 @@ def list_() -> None:
         },
         "A whole model, which needs no classifier": {
             "finetune:ENCODER": "A transformer fine-tuned on your labels (extra: finetune)",
+            "llm:MODEL": "A hosted language model, at OPENAI_BASE_URL (extra: openai)",
             "names:ENCODER": "Self-training from the names in --classes, with or without labels",
             "student:CANDIDATE": "Fast n-grams that learn from that candidate, on --unlabelled texts",
         },
@@ -36,6 +37,7 @@ def list_() -> None:
         "Other pretrained embeddings": {
             **{name: source.description for name, source in PRETRAINED.items() if name not in ENCODERS},
             "FILE or URL": "Word vectors in the format of word2vec, GloVe or fastText",
+            "openai:MODEL": "A hosted model's vector of each text, at OPENAI_BASE_URL (extra: openai)",
             "spacy:MODEL": "The word vectors of a spaCy model (extra: spacy)",
             "X_weights.hdf5": "ELMo (extra: elmo)",
             "flair:MODEL": "A Flair character language model (extra: flair)",

@@ -43,6 +43,11 @@ class Representation(ABC):
         """Whether each text goes through a neural network."""
         return False
 
+    @property
+    def hosted_model(self) -> str | None:
+        """The hosted model that it sends each text to, if any."""
+        return None
+
 
 @dataclass(frozen=True, eq=False)
 class SideBySide(Representation):
@@ -86,3 +91,7 @@ class Weighted(Representation):
     @property
     def is_slow(self) -> bool:
         return self.part.is_slow
+
+    @property
+    def hosted_model(self) -> str | None:
+        return self.part.hosted_model

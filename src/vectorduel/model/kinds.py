@@ -12,6 +12,8 @@ PACKAGE = __name__.partition(".")[0]
 KINDS = {
     "model": "model.model.Model",
     "scorer": "model.scorer.FeatureScorer",
+    "prompted": "model.prompted.Prompted",
+    "chat_service": "model.prompted.ChatService",
     # Inputs and targets.
     "schema": "data.schema.Schema",
     "field": "data.schema.Field",
@@ -38,6 +40,7 @@ KINDS = {
     "layers": "features.methods.layers_fitted.Layers",
     "boc": "features.methods.concepts_fitted.ConceptCounts",
     "vlac": "features.methods.vlac_fitted.Residuals",
+    "hosted": "features.methods.hosted_fitted.HostedVectors",
     "sklearn_transformer": "features.methods.transformer_fitted.FittedTransformer",
     # What they are made of.
     "tokenizer": "features.text.tokenizer.Tokenizer",
@@ -53,6 +56,7 @@ KINDS = {
     "transformer": "features.embeddings.transformer.Transformer",
     "elmo": "features.embeddings.elmo.Elmo",
     "flair": "features.embeddings.flair_model.Flair",
+    "embedding_service": "features.methods.hosted_fitted.EmbeddingService",
     # What a model knows of its training texts.
     "familiarity": "model.familiarity.Familiarity",
     "known_words": "model.familiarity.KnownWords",

@@ -166,6 +166,10 @@ class Model:
 
     def explain(self, row: Any) -> Explanation:
         """The words that pushed the prediction for one text, pair or dict of columns."""
+        if hosted := self.scorer.hosted_models:
+            raise InputError(
+                f"Explaining would send hundreds of copies of the text to {hosted[0]}, so it is refused."
+            )
         cells = self.cells([row.to_dict() if hasattr(row, "to_dict") else row])
         return explain(self.scorer, self.target, self.calibration, [column[0] for column in cells])
 
@@ -188,6 +192,11 @@ class Model:
             self.routing,
             audit_draws(row_texts(self.inputs, cells)) if options.audit else None,
         )
+
+    def warm_up(self) -> None:
+        """Load and compile now what the first prediction would. No text goes to a hosted model."""
+        if not self.scorer.hosted_models:
+            self.scores([["the" if field.is_text else "" for field in self.schema.inputs]])
 
     def _familiarity(self, cells: Cells, raw: np.ndarray) -> np.ndarray:
         if self.known is None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from vectorduel.features.representation import Representation
 from vectorduel.model.model import Model
 
 _MOST_WORDS = 20_000
@@ -21,7 +22,7 @@ def class_words(model: Model, n: int = 10) -> dict[str, list[str]]:
 
     Empty for a model that keeps no words: hashing, or pooled pretrained vectors.
     """
-    parts = model.scorer.methods()
+    parts = _methods(model)
     limit = _MOST_WORDS_FOR_AN_ENCODER if any(part.is_slow for part in parts) else _MOST_WORDS
     # Runs of characters are harder to read than words, so they stand in only when there are no words.
     parts = [part for part in parts if not getattr(part, "characters", False)] or parts
@@ -42,7 +43,7 @@ def describe_concepts(model: Model) -> list[dict[str, Any]]:
     """
     concepts = [
         (number, words)
-        for part in model.scorer.methods()
+        for part in _methods(model)
         for number, words in enumerate(part.concept_words(_WORDS_OF_A_CONCEPT))
         if words
     ]
@@ -60,6 +61,11 @@ def describe_concepts(model: Model) -> list[dict[str, Any]]:
         {"concept": concepts[at][0], "words": concepts[at][1][:8], "classes": classes(by_concept[at])}
         for at in np.argsort(-by_concept.max(axis=1), kind="stable")
     ]
+
+
+def _methods(model: Model) -> Sequence[Representation]:
+    """None of a model with a hosted part, as each word that is scored would have to be paid for."""
+    return [] if model.scorer.hosted_models else model.scorer.methods()
 
 
 def _push(model: Model, words: Sequence[str]) -> np.ndarray:

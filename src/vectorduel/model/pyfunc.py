@@ -47,7 +47,6 @@ def _load_pyfunc(data_path: str) -> Served:
     manifest = json.loads(Path(data_path, MANIFEST).read_bytes())
     trusted = [*manifest["skops_types"], FLAIR]  # MLflow is running the folder's own code already.
     model = read_stored(Path(data_path), manifest, trusted)
-    row = ["the" if field.is_text else "" for field in model.schema.inputs]
-    model.scores([row])  # Compile now, not in the first request.
+    model.warm_up()
     stop_type_guessing()
     return Served(model)

@@ -31,6 +31,15 @@ class Scorer(ABC):
     def read(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
         """The scores, and which rows are blank: they hold nothing that the scorer knows."""
 
+    def read_to_score(self, cells: Cells, flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """``read``, but a row that it cannot answer must come out wrong by its true ``flags``."""
+        return self.read(cells)
+
+    @property
+    def hosted_models(self) -> list[str]:
+        """The hosted models that it sends each text to."""
+        return [method.hosted_model for method in self.methods() if method.hosted_model]
+
     def scores(self, cells: Cells) -> np.ndarray:
         """Margins or log-probabilities: a row for each row, and a column for each class."""
         return self.read(cells)[0]
@@ -78,6 +87,6 @@ class FeatureScorer(Scorer):
 def _has_a_value(part: Part) -> np.ndarray:
     """For each row of a dense, CSR or block matrix, whether it holds anything but zeros."""
     if isinstance(part, np.ndarray):
-        return part.any(axis=1)
+        return np.asarray(part.any(axis=1))
     filled = part.data.any(axis=tuple(range(1, part.data.ndim)))
     return np.diff(np.concatenate([[0], filled.cumsum()])[part.indptr]) > 0

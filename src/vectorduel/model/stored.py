@@ -10,6 +10,7 @@ import io
 import json
 import os
 import shutil
+import warnings
 import zipfile
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -115,7 +116,11 @@ def read_stored(folder: Path, manifest: Mapping[str, Any], trusted: Collection[s
                 return _from_skops(folder / Path(name).name, trusted)
         return described
 
-    return build(manifest["model"])
+    model: Model = build(manifest["model"])
+    if hosted := model.scorer.hosted_models:
+        sends = f"it sends each text to {' and '.join(hosted)}, at OPENAI_BASE_URL"
+        warnings.warn(f"This model needs a service: {sends}.", stacklevel=2)
+    return model
 
 
 def check_pickle(kind: str, trusted: Collection[str]) -> None:

@@ -4,13 +4,13 @@
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from vectorduel.data.options import NAMES, READING, ReadOptions
 from vectorduel.features.methods.names import hide_secrets, split_names
@@ -33,6 +33,26 @@ def _number_if_it_is_one(value: object) -> object:
 
 
 Value = Annotated[bool | int | float | str | None, AfterValidator(_number_if_it_is_one)]
+
+
+def _price(text: str) -> tuple[str, tuple[float, float]]:
+    """The model, and its prices for input and for output."""
+    if not (found := re.fullmatch(r"\s*(.*\S)\s*=\s*(\d*\.?\d+)\s*(?:/\s*(\d*\.?\d+)\s*)?", text)):
+        raise InputError(f"Cannot read the price {text!r}. Write MODEL=INPUT/OUTPUT, such as chat=0.15/0.6.")
+    return found[1], (float(found[2]), float(found[3] or 0))
+
+
+def _as_prices(value: object) -> object:
+    """One price, a list of them, or a mapping from models to prices."""
+    if isinstance(value, Mapping):
+        value = [f"{model}={price}" for model, price in value.items()]
+    listed = [value] if isinstance(value, str) else value
+    for text in listed if isinstance(listed, list | tuple) else ():
+        _price(str(text))
+    return listed
+
+
+PRICES = BeforeValidator(_as_prices)
 
 
 def _choices(option: str) -> Collection[str]:
@@ -129,6 +149,10 @@ class Config(ReadOptions):
     """Recommend nothing that takes more milliseconds for a text."""
     max_size: Annotated[float | None, Flag("MB", CHOOSING)] = Field(default=None, gt=0)
     """Recommend no model of more megabytes."""
+    price: Annotated[list[str] | None, PRICES, Flag("MODEL=IN/OUT", CHOOSING, repeat=True)] = None
+    """What a hosted model charges for a million input tokens, and any output tokens, such as chat=0.15/0.6."""
+    max_cost: Annotated[float | None, Flag("X", CHOOSING)] = Field(default=None, ge=0)
+    """Send no request that could take this run's bill for hosted models past this, by those prices."""
     refit_all: Annotated[bool, Flag(panel=CHOOSING)] = False
     """Learn from the held-out rows too, once they are scored."""
     log_models: Annotated[Literal["all", "best", "none"], Flag("WHICH", CHOOSING)] = "best"
@@ -177,6 +201,11 @@ class Config(ReadOptions):
     @property
     def has_order(self) -> bool:
         return self.ordered or self.order is not None
+
+    @property
+    def prices(self) -> dict[str, tuple[float, float]]:
+        """By hosted model, the price of a million input tokens and of a million output tokens."""
+        return dict(map(_price, self.price or ()))
 
     @property
     def races(self) -> bool:

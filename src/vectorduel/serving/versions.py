@@ -37,8 +37,7 @@ class Version:
             model = model_at_uri(name := name or pinned(source))
         else:
             model = read_model(Path(source))
-        inputs = model.inputs
-        model.scores([["the"] * inputs.n_texts + [""] * inputs.n_features])  # Compile before any request.
+        model.warm_up()
         return cls(name or source, model)
 
 

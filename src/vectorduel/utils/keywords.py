@@ -19,6 +19,8 @@ class TextClassifierKeywords(TypedDict, total=False):
     sample: int | None
     rename: Mapping[str, str] | None
     unlabelled: Path | str | None
+    classes: Path | str | Sequence[Any] | Mapping[Any, Any] | None
+    corrections: Path | str | None
     ordered: bool
     order: Sequence[str] | None
     preset: str
@@ -37,6 +39,8 @@ class TextClassifierKeywords(TypedDict, total=False):
     target_precision: float | None
     max_latency: float | None
     max_size: float | None
+    price: Sequence[str] | None
+    max_cost: float | None
     refit_all: bool
     log_models: Literal["all", "best", "none"]
     store: Path | str | None
@@ -58,6 +62,8 @@ class CompareKeywords(TypedDict, total=False):
     holdout: float
     sample: int | None
     rename: Mapping[str, str] | None
+    classes: Path | str | Sequence[Any] | Mapping[Any, Any] | None
+    corrections: Path | str | None
     ordered: bool
     order: Sequence[str] | None
     preset: str
@@ -76,6 +82,8 @@ class CompareKeywords(TypedDict, total=False):
     target_precision: float | None
     max_latency: float | None
     max_size: float | None
+    price: Sequence[str] | None
+    max_cost: float | None
     refit_all: bool
     log_models: Literal["all", "best", "none"]
     store: Path | str | None

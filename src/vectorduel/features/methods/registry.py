@@ -9,6 +9,7 @@ from vectorduel.features.methods.bag_of_concepts import BagOfConcepts
 from vectorduel.features.methods.base import Vectorizer
 from vectorduel.features.methods.combined import Concatenation
 from vectorduel.features.methods.hashing import HashedWords
+from vectorduel.features.methods.hosted import HostedEmbeddings, hosted_model
 from vectorduel.features.methods.layers import PooledLayers
 from vectorduel.features.methods.lsa import LSA
 from vectorduel.features.methods.names import Term, split_candidate
@@ -89,23 +90,28 @@ def make_vectorizer(
     """
     parts, weights = [], []
     for term, embeddings in split_candidate(candidate, METHODS):
-        if term.name in TRAINERS or term.name in PRETRAINED:
-            raise InputError(f"{term.name} needs a method before it: mean:{term} or vlac:{term}.")
-        if term.name not in METHODS:
-            raise unknown("method", term.name, METHODS)
-        method = METHODS[term.name]
-        if embeddings and not (method.takes_embeddings or method.takes_encoder):
-            raise InputError(f"{term.name} takes no embeddings. Write it without ':{embeddings}'.")
-        settings = {**method.defaults, **term.settings}
+        settings = dict(term.settings)
         weights.append(settings.pop("weight", 1))
-        part = Term(term.name, settings).build(
-            method.vectorizer,
-            embeddings=embeddings or (DEFAULT_ENCODER if method.takes_encoder else DEFAULT_EMBEDDINGS),
-            tokenizer=tokenizer,
-            random_state=random_state,
-        )
-        parts.append(part)
+        parts.append(_part(Term(term.name, settings), embeddings, tokenizer, random_state))
     weighted = any(weight != 1 for weight in weights)
     vectorizer = Concatenation(parts, weights if weighted else None) if weighted or parts[1:] else parts[0]
     vectorizer.validate()
     return vectorizer
+
+
+def _part(term: Term, embeddings: str | None, tokenizer: Tokenizer | None, random_state: int) -> Vectorizer:
+    if model := hosted_model(term, embeddings):
+        return term.build(HostedEmbeddings, model=model)
+    if term.name in TRAINERS or term.name in PRETRAINED:
+        raise InputError(f"{term.name} needs a method before it: mean:{term} or vlac:{term}.")
+    if term.name not in METHODS:
+        raise unknown("method", term.name, METHODS)
+    method = METHODS[term.name]
+    if embeddings and not (method.takes_embeddings or method.takes_encoder):
+        raise InputError(f"{term.name} takes no embeddings. Write it without ':{embeddings}'.")
+    return term.over(method.defaults).build(
+        method.vectorizer,
+        embeddings=embeddings or (DEFAULT_ENCODER if method.takes_encoder else DEFAULT_EMBEDDINGS),
+        tokenizer=tokenizer,
+        random_state=random_state,
+    )

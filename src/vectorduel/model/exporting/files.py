@@ -60,6 +60,8 @@ def _classes(model: Model) -> list[str]:
 
 
 def _build(model: Model) -> Ports:
+    if hosted := model.scorer.hosted_models:
+        raise cannot_export(f"the hosted model {hosted[0]}")
     ports, classes = Ports(model.inputs, model.schema), _classes(model)
     graph, order = ports.graph, list(map(model.target.classes.index, classes))
     scores, blank = exported(model.scorer, ports)

@@ -21,6 +21,7 @@ from vectorduel.features.methods.concepts import OnConcepts
 from vectorduel.features.methods.on_embeddings import EmbeddingVectorizer
 from vectorduel.features.representation import Representation
 from vectorduel.features.rows import combine
+from vectorduel.features.service import Service
 from vectorduel.features.text.documents import Documents
 from vectorduel.model.packing import Packed
 from vectorduel.task.inputs import Cells, Inputs
@@ -30,6 +31,7 @@ _LEAST_SECONDS = 0.02
 """Windows counts a thread's time in ticks of 15.6 ms, so a shorter run could seem to take none."""
 _MOST_WAITING = 0.5
 """After waiting for so many seconds, work is not run again."""
+_HOSTED_SECONDS_A_TEXT = 0.003
 TOKENS_A_WORD = 1.4
 
 
@@ -74,8 +76,11 @@ def representation_cost(
     """Estimate the phases before the classifier's. Work that ``vectorizers`` share is counted once."""
     parts = [part for whole in vectorizers for part in parts_of(whole)]
     words, tokenising, encoding, vectorizing = max(training_texts * words_per_text, 1), 0.0, 0.0, 0.0
+    waiting = 0.0
     for analysis in dict.fromkeys(analysis for part in parts for analysis in part.analyses()):
-        if encoder := getattr(analysis, "encoder", None):
+        if isinstance(analysis, Service):
+            waiting += all_texts * _HOSTED_SECONDS_A_TEXT
+        elif encoder := getattr(analysis, "encoder", None):
             encoding += all_texts * encoder_seconds(encoder, words_per_text)
         else:
             tokenising += 1e-6 * all_texts * (words_per_text + 5)
@@ -85,7 +90,7 @@ def representation_cost(
         vectorizing += 0.01 + 2e-7 * words + isinstance(part, OnConcepts) * 2e-3 * words**0.5
     return {
         "tokenising": Cost(tokenising),
-        "encoding": Cost(encoding),
+        "encoding": Cost(encoding, waiting),
         "embedding": Cost(embedding),
         "vectorizing": Cost(vectorizing),
     }
@@ -104,6 +109,8 @@ def transform_seconds(vectorizer: Vectorizer, n_texts: int, words_per_text: floa
     """Estimate the time from one raw text to its features. None if a part runs code of unknown speed."""
     seconds = 0.0
     for analysis in dict.fromkeys(vectorizer.analyses()):
+        if isinstance(analysis, Service):
+            return None
         if (encoder := getattr(analysis, "encoder", None)) is None:
             seconds += 1e-6 * words_per_text
         elif isinstance(encoder, Transformer):
@@ -131,15 +138,32 @@ def _epochs(trainer: Any, words: float) -> float:
     return float(trainer.epochs or min(max(9 * (1e6 / words) ** (1 / 3), 2), 100))
 
 
-def time_features(inputs: Inputs, representation: Representation, cells: Cells) -> tuple[Cost, Features]:
-    """Measure the way from raw cells to features, and return the features too."""
+@dataclass(frozen=True)
+class FeatureTiming:
+    """The way from raw cells to features, which all of a candidate's classifiers share."""
+
+    features: Features
+    in_a_batch: Cost
+    """Of all the rows."""
+    alone: Cost
+    """Of the middle row."""
+
+
+def middle_row(cells: Cells) -> Cells:
+    """The row of median length, of rows in order of their length."""
+    return [[column[len(column) // 2]] for column in cells]
+
+
+def time_features(inputs: Inputs, representation: Representation, cells: Cells) -> FeatureTiming:
+    """Measure the making of features for these rows."""
 
     def features(cells: Cells) -> Features:
         return combine(inputs, representation.features(Documents(inputs.texts(cells))))
 
-    features([column[:1] for column in cells])  # Loads the model, and builds its indexes.
-    made: list[Features] = []
-    return measured_cost(lambda: made.append(features(cells)), _holds_code(representation)), made[0]
+    row, may_wait, made = middle_row(cells), _holds_code(representation), list[Features]()
+    features(row)  # Loads the model, and builds its indexes.
+    in_a_batch = measured_cost(lambda: made.append(features(cells)), may_wait)
+    return FeatureTiming(made[0], in_a_batch, measured_cost(lambda: features(row), may_wait))
 
 
 def _holds_code(representation: Representation) -> bool:

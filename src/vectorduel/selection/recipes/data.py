@@ -13,9 +13,12 @@ from vectorduel.engine.steps import Call, Given, Step
 from vectorduel.engine.store import Store
 from vectorduel.features.embeddings.base import Pretrained
 from vectorduel.features.methods.base import Fitting, Vectorizer
+from vectorduel.features.service import Service
 from vectorduel.features.text.counts import CharNgrams, WordNgrams
 from vectorduel.features.text.documents import Analysis, Documents
 from vectorduel.features.text.tokenizer import Tokenizer
+from vectorduel.model.familiarity import row_texts
+from vectorduel.model.routing import audit_draws
 from vectorduel.selection.recipes.columns import fit_columns
 from vectorduel.selection.recipes.encoding import encoding_step
 from vectorduel.task.inputs import Cells, Inputs
@@ -49,6 +52,11 @@ class TrainingData:
     def unlabelled_rows(self, split: Split) -> np.ndarray:
         """The unlabelled rows that the split's model may learn from."""
         return len(self.problem.corpus) + self.unlabelled.apart_from(split.test)
+
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """A number from 0 to 1 for each labelled row. It is a hash, so a row keeps it in a sample."""
+        return audit_draws(row_texts(self.problem.inputs, self.problem.corpus.cells))
 
     def labels(self, rows: np.ndarray) -> Given:
         return given(self.problem.y[rows])
@@ -134,6 +142,8 @@ class TrainingData:
             if (analysis, texts.key) not in self._encodings:
                 self._encodings[analysis, texts.key] = encoding_step(self._store, analysis, texts)
             return self._encodings[analysis, texts.key]
+        if isinstance(analysis, Service):
+            return Step("encode", f"send the texts to {analysis.model}", operator.call, analysis, texts)
         if hasattr(analysis, "encoder"):  # A user's own, whose results are never kept for a later run.
             return Step("encode", "encode the texts", operator.call, analysis, texts)
         what = {CharNgrams: "count character n-grams", WordNgrams: "count word n-grams"}

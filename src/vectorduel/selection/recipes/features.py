@@ -14,6 +14,7 @@ from vectorduel.features.matrix import Features
 from vectorduel.features.methods.base import Vectorizer
 from vectorduel.features.representation import Representation
 from vectorduel.features.rows import combine
+from vectorduel.features.service import Service, address
 from vectorduel.features.text.documents import Documents
 from vectorduel.model.packing import saved_size
 from vectorduel.model.scorer import FeatureScorer
@@ -21,6 +22,7 @@ from vectorduel.selection.recipes.base import Fit, Recipe
 from vectorduel.selection.recipes.costs import (
     Cost,
     CostByPhase,
+    FeatureTiming,
     feature_seconds,
     measured_cost,
     representation_cost,
@@ -58,6 +60,14 @@ class FeaturesAndHead(Recipe):
 
     takes_partial_labels = True
 
+    @property
+    def services(self) -> list[Service]:
+        return _services(*(variant.vectorizer for variant in self.variants))
+
+    def requests(self, data: TrainingData, split: Split) -> list[tuple[Service, list[str]]]:
+        texts = self._inputs(data).texts(data.cells(np.concatenate([split.train, split.test])).value)
+        return [(service, list(texts)) for service in self.services]
+
     def for_inputs(self, inputs: Inputs) -> list[Recipe]:
         return [
             replace(self, candidate=self.candidate + name, reading=name, apart_of=self.candidate)
@@ -67,6 +77,8 @@ class FeaturesAndHead(Recipe):
         ]
 
     def obstacle(self, data: TrainingData) -> str | None:
+        if self.services:
+            address()  # It raises Unavailable without the extra, or without a server.
         for size in self._sizes(data, len(data.problem.final.train)):
             if self.kind and (reason := obstacle(self.kind, size)):
                 return reason
@@ -115,7 +127,8 @@ class FeaturesAndHead(Recipe):
                     data.typical_cells(split.test),
                 )
             test = data.documents(inputs, analyses, split.test)
-            variants.append(Call(_Prepared, variant.tuned, fitted, features, test, timing))
+            services = _services(variant.vectorizer)
+            variants.append(Call(_Prepared, variant.tuned, fitted, features, test, timing, services))
         inner = data.inner_folds(split.train) if self.training.metric else None
         labels = (data.problem.target, data.labels(split.train), inner)
         kind = "classify" if len(split.test) else "refit"
@@ -159,7 +172,8 @@ class _Prepared:
     representation: Representation
     train: Features
     test: Documents
-    timing: tuple[Cost, Features] | None
+    timing: FeatureTiming | None
+    services: Sequence[Service]
 
 
 @dataclass(frozen=True)
@@ -169,6 +183,11 @@ class _Others:
     columns: Sequence[Column]
     train: Cells
     test: Cells
+
+
+def _services(*vectorizers: Vectorizer) -> list[Service]:
+    analyses = dict.fromkeys(analysis for vectorizer in vectorizers for analysis in vectorizer.analyses())
+    return [analysis for analysis in analyses if isinstance(analysis, Service)]
 
 
 def _unnamed(inputs: Inputs) -> Inputs:
@@ -207,11 +226,15 @@ def _fit(
         fit = replace(fit, scores=head.scores(with_columns(on_test, others.columns, others.test)))
     if chosen.timing is None:
         return replace(fit, kept=None) if len(chosen.test) else fit
-    of_features, timed = chosen.timing
-    timed = with_columns(timed, others.columns, [column[: timed.shape[0]] for column in others.test])
-    of_head = measured_cost(lambda: head.scores(timed), may_wait=kind is None)
-    latency_ms = 1000 * (of_features + of_head).seconds / timed.shape[0]
-    return replace(fit, latency_ms=latency_ms, size_mb=saved_size((chosen.representation, head)) / 1e6)
+    timing, n_rows = chosen.timing, chosen.timing.features.shape[0]
+    batch = with_columns(timing.features, others.columns, [column[:n_rows] for column in others.test])
+    row = batch[np.array([n_rows // 2])]
+    of_batch = timing.in_a_batch + measured_cost(lambda: head.scores(batch), may_wait=kind is None)
+    of_row = timing.alone + measured_cost(lambda: head.scores(row), may_wait=kind is None)
+    size_mb = saved_size((chosen.representation, head)) / 1e6
+    fit = replace(fit, latency_ms=1000 * of_batch.seconds / n_rows, request_ms=1000 * of_row.seconds)
+    usage = [service.usage(chosen.test.texts, len(fit.scores)) for service in chosen.services]
+    return replace(fit, size_mb=size_mb).with_usage(usage)
 
 
 def _scorer(

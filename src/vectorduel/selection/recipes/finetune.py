@@ -15,10 +15,9 @@ from vectorduel.features.embeddings.folders import is_built, root, short_hash
 from vectorduel.features.embeddings.transformer import Transformer
 from vectorduel.features.matrix import Features
 from vectorduel.features.text.documents import Documents
-from vectorduel.model.packing import saved_size
 from vectorduel.model.scorer import FeatureScorer
 from vectorduel.selection.recipes.base import Declaration, Fit, Recipe
-from vectorduel.selection.recipes.costs import Cost, CostByPhase, encoder_seconds, measured_cost
+from vectorduel.selection.recipes.costs import Cost, CostByPhase, encoder_seconds
 from vectorduel.selection.recipes.data import TrainingData
 from vectorduel.selection.recipes.finetuning.fitting import fine_tune
 from vectorduel.selection.recipes.finetuning.settings import Examples, Settings
@@ -126,9 +125,7 @@ def _fit(
         if len(test.documents):
             fit = replace(fit, scores=head.scores(test.beside(layers.features(test.documents))))
         if timed is not None:
-            scorer = FeatureScorer(inputs, layers, head, train.columns)
-            latency_ms = 1000 * measured_cost(lambda: scorer.scores(timed)).seconds / len(timed[0])
-            fit = replace(fit, latency_ms=latency_ms, size_mb=saved_size((layers, head)) / 1e6)
+            fit = fit.measured(FeatureScorer(inputs, layers, head, train.columns), timed)
         elif len(test.documents):
             return fit
         return replace(fit, kept=(replace(layers, encoder=_kept(folder)), head, train.columns))

@@ -11,6 +11,7 @@ from vectorduel.classifiers.registry import CLASSIFIERS, ORDINAL, make_classifie
 from vectorduel.features.embeddings.sources import TRAINERS
 from vectorduel.features.methods.base import Vectorizer
 from vectorduel.features.methods.combined import OwnTransformer
+from vectorduel.features.methods.hosted import HOSTED
 from vectorduel.features.methods.names import Term, join_candidate, split_candidate
 from vectorduel.features.methods.on_embeddings import EmbeddingVectorizer
 from vectorduel.features.methods.registry import DEFAULT_EMBEDDINGS, METHODS, make_vectorizer
@@ -68,7 +69,7 @@ class _Grid:
         self._settings = {
             (name, key): value for name, values in config.settings.items() for key, value in values.items()
         }
-        known = [*METHODS, *TRAINERS, *CLASSIFIERS, *RECIPES]
+        known = [*METHODS, *TRAINERS, *CLASSIFIERS, *RECIPES, HOSTED]
         for name in (*config.settings, *config.sweep, *self._tune):
             if name not in known:
                 raise unknown("method, trainer or classifier", name, known)

@@ -8,17 +8,16 @@ import numpy as np
 
 from vectorduel.classifiers.self_training import fit_self_trained
 from vectorduel.engine.steps import Call, Step
-from vectorduel.features.matrix import Features, unit_rows
+from vectorduel.features.matrix import unit_rows
 from vectorduel.features.methods.pooled import PooledEmbeddings
 from vectorduel.features.representation import Representation
 from vectorduel.features.text.documents import Documents
 from vectorduel.features.text.language import corpus_language
-from vectorduel.model.packing import saved_size
 from vectorduel.model.scorer import FeatureScorer
 from vectorduel.selection.recipes.base import Declaration, Fit, Recipe
-from vectorduel.selection.recipes.costs import Cost, CostByPhase, representation_cost, time_features
+from vectorduel.selection.recipes.costs import Cost, CostByPhase, representation_cost, transform_seconds
 from vectorduel.selection.recipes.data import TrainingData
-from vectorduel.task.inputs import Inputs
+from vectorduel.task.inputs import Cells, Inputs
 from vectorduel.task.splits import Split
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.threads import work_clock
@@ -83,6 +82,10 @@ class FromNames(Recipe):
         costs = representation_cost([self.vectorizer], texts, len(split.train), data.words_per_text)
         return {**costs, "fitting": Cost(2e-10 * texts * width**2, memory=32 * texts * width)}
 
+    def estimated_latency_ms(self, data: TrainingData) -> float | None:
+        seconds = transform_seconds(self.vectorizer, len(data.problem.final.train), data.words_per_text)
+        return None if seconds is None else 1000 * seconds
+
     def trial(self, data: TrainingData, split: Split, measure: bool) -> Step:
         problem, fitted, analyses = data.problem, self._representation(data), self.vectorizer.analyses()
         inputs = _unnamed(data)
@@ -91,13 +94,11 @@ class FromNames(Recipe):
         teaches = len(split.test) and split.test[0] >= len(problem.corpus)  # It scores the unlabelled rows.
         rows = np.concatenate([split.train, split.test if teaches else data.unlabelled_rows(split)])
         train, test = (data.documents(inputs, analyses, own) for own in (rows, split.test))
-        y, timing = data.labels(split.train if self.reads_labels else split.train[:0]), None
-        if measure:
-            timed = data.typical_cells(split.test)
-            timing = Step("measure", f"time {self.candidate}", time_features, inputs, fitted, timed)
+        y = data.labels(split.train if self.reads_labels else split.train[:0])
+        timed = data.typical_cells(split.test) if measure else None
         kind = "classify" if len(split.test) else "refit"
         label = f"{kind} {self.name}, {split.name}"
-        return Step(kind, label, _fit, fitted, anchors, train, y, self.weight, test, timing)
+        return Step(kind, label, _fit, inputs, fitted, anchors, train, y, self.weight, test, timed)
 
     def scorer(self, data: TrainingData, split: Split, trial: Step) -> Call:
         head = Call(getattr, trial, "kept")
@@ -124,20 +125,18 @@ def _anchors(representation: Representation, described: Sequence[Sequence[str]])
 
 
 def _fit(
+    inputs: Inputs,
     representation: Representation,
     anchors: np.ndarray,
     train: Documents,
     y: np.ndarray,
     weight: float,
     test: Documents,
-    timing: tuple[Cost, Features] | None,
+    timed: Cells | None,
 ) -> Fit:
     start = work_clock()
     head = fit_self_trained(anchors, representation.matrix(train), y, weight)
     fit = Fit(np.empty((0, head.n_classes), np.float32), Cost(work_clock() - start), kept=head)
     if len(test):
         fit = replace(fit, scores=head.scores(representation.features(test)))
-    if timing is None:
-        return fit
-    latency_ms = 1000 * timing[0].seconds / timing[1].shape[0]  # The head is one small product.
-    return replace(fit, latency_ms=latency_ms, size_mb=saved_size((representation, head)) / 1e6)
+    return fit if timed is None else fit.measured(FeatureScorer(inputs, representation, head), timed)

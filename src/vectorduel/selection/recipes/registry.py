@@ -14,6 +14,7 @@ from vectorduel.selection.config import Config
 from vectorduel.selection.recipes.base import Declaration, Recipe
 from vectorduel.selection.recipes.finetune import fine_tuning
 from vectorduel.selection.recipes.finetuning.settings import Settings
+from vectorduel.selection.recipes.llm import LLMSettings, language_model
 from vectorduel.selection.recipes.names import ENGLISH_ENCODER, NamesSettings, from_names
 from vectorduel.selection.recipes.student import StudentSettings, student
 from vectorduel.utils.errors import InputError
@@ -33,6 +34,7 @@ class RecipeKind:
 
 RECIPES = {
     "finetune": RecipeKind(fine_tuning, Settings, DEFAULT_ENCODER),
+    "llm": RecipeKind(language_model, LLMSettings),
     "names": RecipeKind(from_names, NamesSettings, ENGLISH_ENCODER),
     "student": RecipeKind(student, StudentSettings, takes_recipe=True),
 }

@@ -12,11 +12,11 @@ from vectorduel.features.methods.base import Vectorizer
 from vectorduel.features.methods.registry import make_vectorizer
 from vectorduel.features.representation import Representation
 from vectorduel.features.rows import combine
+from vectorduel.features.service import Service
 from vectorduel.features.text.documents import Documents
-from vectorduel.model.packing import saved_size
 from vectorduel.model.scorer import FeatureScorer
 from vectorduel.selection.recipes.base import Declaration, Fit, Recipe
-from vectorduel.selection.recipes.costs import Cost, CostByPhase, measured_cost, representation_cost
+from vectorduel.selection.recipes.costs import Cost, CostByPhase, representation_cost, transform_seconds
 from vectorduel.selection.recipes.data import TrainingData
 from vectorduel.task.inputs import Cells, Inputs
 from vectorduel.task.splits import Split
@@ -43,7 +43,7 @@ class StudentSettings:
 
 def student(declared: Declaration[StudentSettings, Recipe]) -> "Student":
     """Build the recipe of ``student:CANDIDATE``. It goes by its teacher's classifier."""
-    teacher, config, settings = declared.argument, declared.config, declared.settings
+    teacher, config, settings = declared.argument.as_teacher(), declared.config, declared.settings
     tokenizer = config.tokenizer.build()
     vectorizer = make_vectorizer(str(settings.features), tokenizer=tokenizer, random_state=config.seed)
     flat = {**teacher.settings, **declared.flat_settings}
@@ -57,6 +57,19 @@ class Student(Recipe):
     teacher: Recipe
     vectorizer: Vectorizer
     alpha: float
+
+    @property
+    def services(self) -> list[Service]:
+        return self.teacher.services
+
+    def requests(self, data: TrainingData, split: Split) -> list[tuple[Service, list[str]]]:
+        return self.teacher.requests(data, self._lesson(data, split))
+
+    def estimated_latency_ms(self, data: TrainingData) -> float | None:
+        texts = data.problem.inputs.texts_a_row
+        rows = len(data.problem.final.train) + len(data.unlabelled)
+        seconds = transform_seconds(self.vectorizer, texts * rows, data.words_per_text)
+        return None if seconds is None else 1000 * texts * seconds
 
     def for_inputs(self, inputs: Inputs) -> list[Recipe]:
         stem = self.candidate.removesuffix(self.teacher.candidate)
@@ -156,10 +169,7 @@ def _fit(
     fit = Fit(head.scores(features(test)), cost)
     if timed is None:
         return fit
-    scorer = FeatureScorer(inputs, representation, head, columns)
-    scorer.scores([column[:1] for column in timed])  # Builds its indexes.
-    latency_ms = 1000 * measured_cost(lambda: scorer.scores(timed)).seconds / len(timed[0])
-    return replace(fit, latency_ms=latency_ms, size_mb=saved_size((representation, head)) / 1e6, kept=head)
+    return replace(fit, kept=head).measured(FeatureScorer(inputs, representation, head, columns), timed)
 
 
 def _as_targets(scores: np.ndarray, target: Target) -> np.ndarray:

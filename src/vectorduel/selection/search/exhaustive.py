@@ -13,6 +13,7 @@ def exhaustive(plan: Plan, runner: Runner) -> list[Trial]:
 
 def all_trials(plan: Plan) -> list[tuple[Recipe, Split]]:
     """In an order in which neighbours share most, so that it is still in memory when the next one asks."""
+    recipes = [recipe for recipe in plan.recipes if recipe not in plan.stopped]
     if plan.problem.protocol == "published":
-        return [(recipe, split) for recipe in plan.recipes for split in plan.problem.splits]
-    return [(recipe, split) for split in plan.problem.splits for recipe in plan.recipes]
+        return [(recipe, split) for recipe in recipes for split in plan.problem.splits]
+    return [(recipe, split) for split in plan.problem.splits for recipe in recipes]

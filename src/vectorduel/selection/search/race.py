@@ -136,7 +136,7 @@ class Race:
 
     def _screen(self, doubtful: Sequence[Recipe]) -> None:
         plan, leader = self._plan, self._leader()
-        if leader is None:
+        if leader is None or leader.pays_for_each_split:
             return
         rival = self._trials[leader][0]
         if doubtful := [one for one in self._in_time(doubtful, leader) if may_stop(plan, rival, one)]:

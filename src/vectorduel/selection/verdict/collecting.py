@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from vectorduel.selection.config import Config
 from vectorduel.selection.recipes.base import Recipe
 from vectorduel.selection.search.plan import Plan
 from vectorduel.selection.search.trials import Failure, Trial
@@ -31,7 +32,7 @@ def collect(plan: Plan, trials: Iterable[Trial]) -> Comparison:
         if not own:
             failures.append(Failure(recipe.candidate, recipe.classifier, "stopped", plan.stopped[recipe]))
             continue
-        pairing = _pairing(plan.problem, recipe, own, plan.config.metric)
+        pairing = _pairing(plan.problem, recipe, own, plan.config)
         estimate = recipe.estimated_latency_ms(plan.data)
         pairings.append(replace(pairing, stopped=plan.stopped.get(recipe), estimated_latency_ms=estimate))
         for notice in _notices(own):
@@ -40,15 +41,16 @@ def collect(plan: Plan, trials: Iterable[Trial]) -> Comparison:
     return Comparison(plan.problem, pairings, failures, plan.config.metric, plan.config.shareable(), notices)
 
 
-def _pairing(problem: Problem, recipe: Recipe, trials: Sequence[Trial], metric: str) -> Pairing:
+def _pairing(problem: Problem, recipe: Recipe, trials: Sequence[Trial], config: Config) -> Pairing:
     fits = [trial.fit for trial in trials if trial.fit]
     scores = np.full((len(problem.y), len(problem.target.classes)), np.nan, np.float32)
     for trial, fit in zip(trials, fits, strict=True):
         scores[trial.split.test] = fit.scores
-    margins = problem.margins(scores, metric)
+    margins = problem.margins(scores, config.metric)
     scored = None if len(trials) == len(problem.splits) else ~np.isnan(scores[:, 0])
     kept = slice(None) if scored is None else scored
     tuned = [fit.tuned for fit in fits]
+    bills = [1000 * usage.tokens.money(config.prices) for usage in fits[0].usage]
     return Pairing(
         recipe.candidate,
         recipe.classifier,
@@ -60,6 +62,8 @@ def _pairing(problem: Problem, recipe: Recipe, trials: Sequence[Trial], metric: 
         tuned=tuned if any(tuned) else (),
         before_thresholds=None if margins is scores else scores[kept],
         scored=scored,
+        request_ms=fits[0].request_ms,
+        cost_per_1000=sum(bills) if bills else None,
     )
 
 
@@ -67,4 +71,7 @@ def _notices(trials: Sequence[Trial]) -> list[str]:
     notices = [notice for trial in trials for notice in trial.notices]
     if (first := trials[0].fit) and first.coverage < 1:
         notices.append(f"{min(first.coverage, 0.999):.1%} of the training texts' words have a vector.")
+    if invalid := sum(trial.fit.invalid for trial in trials if trial.fit):
+        answers = sum(len(trial.split.test) for trial in trials)
+        notices.append(f"{invalid:,} of its {answers:,} answers named no class, and count as wrong.")
     return notices

@@ -44,6 +44,10 @@ class Pairing:
     """For each row of the corpus, whether it has scores."""
     estimated_latency_ms: float | None = None
     """The same on every machine and in every run, so it stands in for ``latency_ms`` in the choice."""
+    request_ms: float = float("nan")
+    """The time to predict one text of median length by itself, with any wait for a hosted model."""
+    cost_per_1000: float | None = None
+    """What hosted models charge to predict 1,000 texts. NaN without a price, and None for a local model."""
 
     @property
     def scores(self) -> np.ndarray:
@@ -145,6 +149,11 @@ class Comparison:
 
         return sorted(self.entries, key=order)
 
+    @property
+    def hosted(self) -> list[Pairing]:
+        """The ranked entries that predict through a hosted model."""
+        return [entry for entry in self.ranked if entry.cost_per_1000 is not None]
+
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row for each entry and each fold that it scored."""
@@ -182,6 +191,10 @@ class Comparison:
                 "status": ["stopped" if entry.stopped else "finished" for entry in ranked],
                 "folds": [len(self._by_fold[entry]) for entry in ranked],
                 "reason": [entry.stopped or "" for entry in ranked],
+                "request_ms": [entry.request_ms for entry in ranked],
+                **(
+                    {"cost_per_1000": [entry.cost_per_1000 or 0.0 for entry in ranked]} if self.hosted else {}
+                ),
             }
         )
 

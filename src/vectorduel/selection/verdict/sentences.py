@@ -58,6 +58,7 @@ def by_topic(verdict: Choice) -> dict[str, list[str]]:
         "Routing": [_routing(verdict)],
         "How sure": [_standing(verdict, best), _stopped(verdict, best)],
         "Cost": [_costs(chosen), _faster_alternative(verdict, chosen)] if chosen else [],
+        "Hosted": [_hosted(verdict)],
         "Labels": [_forecast(verdict)],
         "Next": [_next_step(verdict)],
         "Registry": [verdict.promotion.sentence] if verdict.promotion else [],
@@ -392,6 +393,28 @@ def _faster_alternative(verdict: Choice, chosen: Pairing) -> str:
             standing = f"{verdict.scale.show_gap(gap)} worse" if gap > 0 else "no worse"
             return f"If speed matters, {entry.name} scores {standing}, and takes {_cost(entry)}."
     return ""
+
+
+def _hosted(verdict: Choice) -> str:
+    """What the best hosted model costs, and what it gains over the best local one."""
+    comparison, scale = verdict.comparison, verdict.scale
+    if not comparison.hosted:
+        return ""
+    hosted = comparison.hosted[0]
+    bill = hosted.cost_per_1000 or 0
+    price = "has no --price" if np.isnan(bill) else f"costs {amount(bill)} for 1,000 texts"
+    said = (
+        f"The best hosted model, {hosted.name}, {price}, and a request takes {amount(hosted.request_ms)} ms."
+    )
+    if (local := next((one for one in comparison.ranked if one not in comparison.hosted), None)) is None:
+        return said
+    own, other = comparison.ranked.index(hosted), comparison.ranked.index(local)
+    low, high = -comparison.evidence.largest_gaps(own)[other], comparison.evidence.largest_gaps(other)[own]
+    gain = shown_lead(verdict.score(hosted), verdict.score(local), scale)
+    return (
+        f"{said} Over the best local one, {local.name}, it gains {scale.show_gap(gain)} "
+        f"(95% interval {scale.digits(low)} to {scale.digits(high)})."
+    )
 
 
 def _forecast(verdict: Choice) -> str:

@@ -174,10 +174,11 @@ def decide(comparison: Comparison) -> Verdict:
     eligible = allowed & (folds == folds[allowed].max())
     # A timing differs from run to run, so it chooses only where there is no estimate.
     slowness = np.array([entry.estimated_latency_ms or entry.latency_ms for entry in ranked])
+    money = np.nan_to_num([entry.cost_per_1000 or 0 for entry in ranked], nan=np.inf, posinf=np.inf)
 
     def choose(merits: np.ndarray, among: np.ndarray) -> int:
         left = np.flatnonzero(among & (merits >= merits[among].max() - margin - 1e-12))
-        for cost, negligible in ((slowness, NEGLIGIBLE_MS), (size, NEGLIGIBLE_MB)):
+        for cost, negligible in ((money, 0), (slowness, NEGLIGIBLE_MS), (size, NEGLIGIBLE_MB)):
             left = left[cost[left] <= SAME_COST * max(cost[left].min(), negligible)]
         return int(left[merits[left].round(12).argmax()])
 
