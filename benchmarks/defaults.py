@@ -2,8 +2,8 @@
 
     python benchmarks/defaults.py CORPORA
 
-CORPORA is a folder of NAME.csv.gz files with text and label columns. No set here is in the VLAC paper or in
-accuracy.py's table. Word2Vec and the 30 concepts are fitted once a set, on its training part.
+CORPORA is a folder of NAME.csv.gz files with text and label columns. No set here is in the VLAC paper.
+Word2Vec and the 30 concepts are fitted once a set, on its training part.
 """
 
 import argparse

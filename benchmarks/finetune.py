@@ -28,9 +28,8 @@ from vectorduel.selection.config import load_config
 from vectorduel.selection.search.plan import make_plan
 
 HELD_OUT = 600
-# The six of accuracy.py's sets with the shortest texts, and three of short texts in two classes.
 SETS = "pros_cons,trec,uci_sentences,crowdflower_emotion,tweeteval_emotion,youtube_spam"
-FEW_SHOT_SETS = "uci_sentences,pros_cons,clickbait"
+FEW_SHOT_SETS = "pros_cons,clickbait,sms_spam,youtube_spam,news_aggregator,corporate_messaging"
 
 
 def split(folder: Path, name: str, rows: int, per_class: int | None) -> tuple[Corpus, Corpus]:

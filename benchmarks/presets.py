@@ -1,4 +1,4 @@
-"""A preset's CPU time and held-out macro F1, against another release's and against TF-IDF.
+"""A preset's CPU time and held-out macro F1, against another release's.
 
     python benchmarks/presets.py DATA --release PYTHON [SET ...] [--preset thorough]
 
@@ -15,31 +15,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import f1_score
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 from speed_meter import in_new_process
 
 SETS = {
-    # The kind of set, and its training and held-out rows.
-    "brand_tweets": ("short", 2000, 600),
-    "hwu64": ("short", 1000, 600),
-    "corporate_messaging": ("short", 1000, 600),
-    "news_aggregator": ("short", 1000, 600),
-    "semeval_restaurants": ("short", 1000, 600),
-    "webkb": ("long", 700, 300),
-    "consumer_complaints": ("long", 700, 300),
-    "medical_question_pairs": ("pairs", 600, 400),
-    "indonlu_smsa": ("other language", 1000, 600),
-    "reuters90": ("several labels", 1500, 500),
+    # Training and held-out rows, of short texts, long ones, and several labels a text.
+    "brand_tweets": (2000, 600),
+    "webkb": (700, 300),
+    "consumer_complaints": (700, 300),
+    "reuters90": (1500, 500),
 }
+THOUSAND_ROWS = (
+    *("hwu64", "corporate_messaging", "news_aggregator", "semeval_restaurants", "atis", "mrda", "cola"),
+    *("sms_spam", "clickbait", "crisislex_t26", "sanders_tweets", "liar", "tweeteval_stance"),
+    *("davidson_hate", "goemotions"),
+)
+"""The sets for ``thorough``."""
 FLAGS = {"reuters90": ["--text", "title", "--text", "body", "--label", "topics", "--multi-label"]}
 
 
 def table_of(name: str, folder: Path) -> pd.DataFrame:
     """Random rows with different texts. A set's own split is ignored."""
-    _, train, test = SETS[name]
+    train, test = SETS.get(name, (1000, 600))
     table = pd.read_csv(next(folder.glob(f"*/{name}.csv.gz")), dtype=str, keep_default_na=False)
     table = table.filter(["text", "text_pair", "label", "title", "body", "topics"])
     table = table.drop_duplicates(table.columns[0]).sample(train + test, random_state=0)
@@ -65,23 +61,15 @@ def by_command(name: str, table: pd.DataFrame, flags: list[str], python: str | N
     }
 
 
-def by_tfidf(table: pd.DataFrame, class_weight: str | None) -> dict[str, Any]:
-    """scikit-learn's defaults. It reads a pair as one text."""
-    texts, train = table.filter(like="text").agg(" ".join, axis=1), table["split"] == "train"
-    model = make_pipeline(TfidfVectorizer(), LinearSVC(class_weight=class_weight, random_state=0))
-    model.fit(texts[train], table["label"][train])
-    answers, truth = model.predict(texts[~train]), table["label"][~train]
-    return {"score": 100 * f1_score(truth, answers, labels=truth.unique(), average="macro")}
-
-
 def measure(name: str, options: argparse.Namespace) -> dict[str, dict[str, Any]]:
     file, table = options.out / f"{name}.json", table_of(name, options.folder)
     done = json.loads(file.read_text()) if file.exists() else {}
     entrants = {options.preset: lambda: by_command(name, table, ["--preset", options.preset], None)}
     if options.release:
         entrants["release"] = lambda: by_command(name, table, [], options.release)
-    if "label" in table:
-        entrants |= {"tfidf": lambda: by_tfidf(table, None), "weighted": lambda: by_tfidf(table, "balanced")}
+    if options.release and options.release_too:
+        flags = ["--preset", options.preset]
+        entrants[f"release, {options.preset}"] = lambda: by_command(name, table, flags, options.release)
     for entrant in [entrant for entrant in entrants if entrant not in done]:
         done[entrant] = entrants[entrant]()
         file.write_text(json.dumps(done))
@@ -93,18 +81,20 @@ def measure(name: str, options: argparse.Namespace) -> dict[str, dict[str, Any]]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("sets", nargs="*", default=list(SETS), metavar="SET")
+    parser.add_argument("sets", nargs="*", metavar="SET")
     parser.add_argument("--release", metavar="PYTHON")
     parser.add_argument("--preset", default="standard")
+    parser.add_argument("--release-too", action="store_true", help="also run that preset in the release")
     parser.add_argument("--out", type=Path, default=Path(".vectorduel/presets"), help="one file a set")
     options = parser.parse_intermixed_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    results = {name: measure(name, options) for name in options.sets}
+    usual = THOUSAND_ROWS if options.preset == "thorough" else SETS
+    results = {name: measure(name, options) for name in options.sets or usual}
     for figure in ("score", "seconds", "one fit"):
         rows = {name: {who: row.get(figure) for who, row in own.items()} for name, own in results.items()}
         table = pd.DataFrame(rows, dtype=float).T.dropna(axis=1, how="all")
         table.loc["mean"] = table.mean()
-        print(f"\n{figure}\n{table.round(1).assign(kind=pd.Series({name: SETS[name][0] for name in rows}))}")
+        print(f"\n{figure}\n{table.round(1)}")
 
 
 if __name__ == "__main__":

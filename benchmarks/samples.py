@@ -15,7 +15,7 @@ def sample(folder: Path, name: str, rows: int, words: int) -> Corpus:
 
     A set's own split is ignored. Identical texts stay on one side.
     """
-    corpus = replace(read_corpus(folder / f"{name}.csv.gz"), held_out=None, name=name)
+    corpus = replace(read_corpus(folder / f"{name}.csv.gz", multi_label=False), held_out=None, name=name)
     order = np.random.default_rng(0).permutation(len(corpus))[:rows]
     lengths = [len(corpus.texts[row].split()) for row in order]
     corpus = corpus.take(order[np.cumsum(lengths) <= words].tolist())

@@ -196,7 +196,7 @@ def register_deployments() -> Registered:
 
 def _settings_in(definition: dict[str, Any]) -> Settings:
     """An entry's settings, with the values of the variables, of Prefect or the environment, that it names."""
-    resolved = asyncio.run(resolve_variables(definition))
+    resolved: dict[str, Any] = asyncio.run(resolve_variables(definition))
     try:
         settings = in_file(apply_values(resolved, {}, remove_notset=False))
     except (ValueError, TypeError, AttributeError) as error:

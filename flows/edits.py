@@ -60,7 +60,7 @@ def in_file(definition: Mapping[str, Any]) -> Settings:
         if unknown := set(given) - {*_TIMING, "slug", "replaces", "active", "parameters"}:
             raise ValueError(f"a schedule has the unknown key {unknown.pop()}")
         timing = {key: given[key] for key in _TIMING if given.get(key) is not None}
-        parsed = DeploymentScheduleCreate(schedule=timing, slug=given.get("slug"))
+        parsed = DeploymentScheduleCreate.model_validate({"schedule": timing, "slug": given.get("slug")})
         schedule = {"when": _as_text(timing), "parameters": given.get("parameters") or {}}
         if given.get("active") is not None:
             schedule["active"] = given["active"]

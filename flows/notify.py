@@ -1,5 +1,7 @@
 """A Prefect automation that posts a project's alarms and promotions to a webhook."""
 
+from typing import Any
+
 from prefect import get_client
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
 from prefect.events.actions import SendNotification
@@ -23,9 +25,11 @@ def notify_at(url: str, tag: str) -> None:
         name="vectorduel",
         url="{{url}}",
         json_data={"text": "{{subject}}\n{{body}}"},
+        headers=None,
+        cookies=None,
         secrets=SecretDict({"url": url}),  # The address is the key, and Prefect shows no block's secrets.
     )
-    block = webhook.save(f"vectorduel-{digest(tag)}", overwrite=True, _sync=True)
+    block: Any = webhook.save(f"vectorduel-{digest(tag)}", overwrite=True, _sync=True)  # type: ignore[call-arg]
     automation = AutomationCore(
         name=f"Notify of {tag}",
         trigger=EventTrigger(

@@ -6,15 +6,21 @@ from datetime import UTC, datetime
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
-from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter, WorkPoolFilter
+from prefect.client.schemas.filters import (
+    FlowRunFilter,
+    FlowRunFilterId,
+    TaskRunFilter,
+    WorkPoolFilter,
+    WorkPoolFilterName,
+)
 from prefect.client.schemas.objects import FlowRun, WorkerStatus
 from prefect.client.schemas.sorting import FlowRunSort
-from prefect.states import Cancelled, Crashed
+from prefect.states import Cancelled, Crashed, State
 
 from vectorduel.flows.display import say
 from vectorduel.flows.server import is_private
 
-_UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+_UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
 
 
 def mark_orphans(pool: str, worker: str) -> int:
@@ -22,11 +28,13 @@ def mark_orphans(pool: str, worker: str) -> int:
 
     Call it before ``worker`` starts. An earlier worker of that name is dead, and its flows ended with it.
     """
-    in_pool = WorkPoolFilter(name={"any_": [pool]})
-    crashed = Crashed(message="Its worker ended in mid-run. Finished steps are kept for the next run.")
+    in_pool = WorkPoolFilter(name=WorkPoolFilterName(any_=[pool]))
+    crashed: State[None] = Crashed(
+        message="Its worker ended in mid-run. Finished steps are kept for the next run."
+    )
     with get_client(sync_client=True) as client:
         orphans = client.read_flow_runs(
-            work_pool_filter=in_pool, flow_run_filter=FlowRunFilter(state=_UNFINISHED)
+            work_pool_filter=in_pool, flow_run_filter=FlowRunFilter.model_validate(_UNFINISHED)
         )
         if not is_private():  # A shared server has outlived this project, and may have other workers.
             workers = client.read_workers_for_work_pool(pool)
@@ -35,8 +43,8 @@ def mark_orphans(pool: str, worker: str) -> int:
             orphans = [run for run in orphans if run.labels.get("prefect.worker.name", nobody) in dead]
         for run in orphans:
             for task in client.read_task_runs(
-                flow_run_filter=FlowRunFilter(id={"any_": [run.id]}),
-                task_run_filter=TaskRunFilter(state=_UNFINISHED),
+                flow_run_filter=FlowRunFilter(id=FlowRunFilterId(any_=[run.id])),
+                task_run_filter=TaskRunFilter.model_validate(_UNFINISHED),
             ):
                 client.set_task_run_state(task.id, Crashed(), force=True)
             client.set_flow_run_state(run.id, crashed.fresh_copy(), force=True)
@@ -51,13 +59,13 @@ def mark_orphans(pool: str, worker: str) -> int:
 
 def skip_missed_runs(pool: str) -> None:
     """Of the scheduled runs that are due and would do the same work, leave only the latest."""
-    due = FlowRunFilter(
-        state={"type": {"any_": ["SCHEDULED"]}}, expected_start_time={"before_": datetime.now(UTC)}
+    due = FlowRunFilter.model_validate(
+        {"state": {"type": {"any_": ["SCHEDULED"]}}, "expected_start_time": {"before_": datetime.now(UTC)}}
     )
     with get_client(sync_client=True) as client:
         while True:  # A page at a time.
             runs = client.read_flow_runs(
-                work_pool_filter=WorkPoolFilter(name={"any_": [pool]}),
+                work_pool_filter=WorkPoolFilter(name=WorkPoolFilterName(any_=[pool])),
                 flow_run_filter=due,
                 sort=FlowRunSort.EXPECTED_START_TIME_DESC,
             )

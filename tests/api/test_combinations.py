@@ -31,6 +31,8 @@ REFUSED = {
     frozenset(["pairs", "columns"]): "--text once, or leave out --text-pair",
     frozenset(["several_labels", "ordered"]): "An order needs one plain label a text",
     frozenset(["several_labels", "levels"]): "Leave out --multi-label",
+    frozenset(["several_labels", "classes"]): "--classes needs one plain label a text",
+    frozenset(["levels", "classes"]): "--classes needs one plain label a text",
     frozenset(["ordered", "levels"]): "An order needs one plain label a text",
 }
 """``frozenset`` of two options -> a pattern that the refusal must match."""
@@ -161,6 +163,27 @@ def levels(case):
     case.settings |= {"levels": ["top", "sub"], "label": None}
 
 
+@option
+def student(case):
+    """The other texts have no label. A third of them are relatives of labelled rows, which could leak."""
+    case.settings["candidates"] = ["student(features=tfidf):tfidf"]
+
+
+@option
+def classes(case):
+    words = [*CLASSES, *(f"w{word}" for word in range(60))]
+    vectors = np.eye(len(words), 8) + np.random.default_rng(0).normal(0, 0.05, (len(words), 8))
+    vectors[len(CLASSES) :] *= 0.1
+    pd.DataFrame(vectors, words).to_csv("vectors.txt", sep=" ", header=False)
+    case.settings["classes"] = CLASSES
+    case.settings["candidates"] = [*case.settings.get("candidates", ["tfidf"]), "names:vectors.txt"]
+
+
+@option
+def corrections(case):
+    case.table["id"] = [f"T-{row}" for row in case.table.index]
+
+
 def covering_sets():
     """Few sets of options, in which every two are once both on, and once each without the other."""
     apart, draw = ALTERNATIVES | set(REFUSED), random.Random(0)
@@ -208,19 +231,40 @@ def run(names, shuffled):
     if "levels" in names:
         table[["top", "sub"]] = [PATHS[own[0]].split(",") for own in labels]
         table.loc[1::2, "top"] = table["top"].replace(old_names)
-        table.loc[2::9, "sub"] = ""
+        if "student" not in names:  # A student is refused rows that have only an upper level.
+            table.loc[2::9, "sub"] = ""
     if not shuffled:
         told = (rng.random(len(table)) < 0.8)[source].tolist()
         table["text"] += [f" {' '.join(own)}" * tells for own, tells in zip(labels, told, strict=True)]
     table.loc[1::3, "text"] = table["text"].str.upper()
+    if "student" in names:
+        others = table.sample(150, random_state=0)
+        case.settings["unlabelled"] = others.assign(
+            text=others["text"].where(others.index % 3 == 0, others["text"] + " too")
+        )
+    if "corrections" in names:
+        case.settings["corrections"] = spoil(table, names)
     data, in_file = table, table.pop("in_test_file") if "in_test_file" in table else None
     if in_file is not None:
         data, case.settings["test"] = table[~in_file], table[in_file]
         table = pd.concat([data, table[in_file]])
-    result = compare(data, candidates="tfidf", tune={}, folds=3, **case.settings)
+    result = compare(data, tune={}, folds=3, **{"candidates": "tfidf"} | case.settings)
     corpus = result.verdict.comparison.corpus
     in_test = np.zeros(len(corpus), bool) if in_file is None else np.array(corpus.held_out)
     return result, table.iloc[np.array(corpus.row_numbers) - 1 + len(data) * in_test], case
+
+
+def spoil(table, names):
+    """Give ten rows a wrong label, and write the list that corrects them."""
+    rows = table.index[3:300:30]
+    if "levels" in names:
+        right = (table["top"][rows] + " > " + table["sub"][rows]).str.removesuffix(" > ")
+        table.loc[rows, ["top", "sub"]] = PATHS["login"].split(",")
+    else:
+        right = table["label"][rows].map(lambda own: own if isinstance(own, str) else "|".join(own))
+        table.loc[rows, "label"] = table["label"][rows + 3].to_numpy()
+    pd.DataFrame({"id": table["id"][rows], "label": right}).to_csv("corrections.csv", index=False)
+    return "corrections.csv"
 
 
 def scikit_learns(written, metric):
@@ -264,6 +308,10 @@ def test_no_unit_or_future_is_learnt_from_and_the_scores_are_scikit_learns(names
             assert train["date"].max() <= scored["date"].min()
 
     written = predictions(comparison, verdict.answers)
+    if "corrections" in names:
+        right = pd.read_csv("corrections.csv", index_col="id")["label"].str.replace("sign in", "login")
+        used = pd.Series(map("|".join, comparison.corpus.label_sets), comparison.corpus.ids)
+        assert len(shared := used.index.intersection(right.index)) and used[shared].equals(right[shared])
     assert verdict.estimate(verdict.recommended).score == pytest.approx(
         scikit_learns(written, comparison.metric)
     )

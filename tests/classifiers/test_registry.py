@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -55,6 +56,14 @@ def test_balancing_finds_more_of_a_rare_class(name):
     features, y = blobs((300, 20), 0.2)
     plain, balanced = (class_scores(fitted(name, features, y, on), features, 2) for on in (False, True))
     assert balanced[y == 1].argmax(axis=1).sum() > plain[y == 1].argmax(axis=1).sum()
+
+
+@pytest.mark.parametrize("sizes", [(40, 40), (40, 40, 40)])
+def test_a_networks_plain_weights_give_scikit_learns_probabilities(sizes):
+    features, y = blobs(sizes, 0.3)
+    estimator = make_classifier("mlp", {"hidden_layer_sizes": (8, 4)}, seed=0)
+    scores = class_scores(fit_classifier(estimator, features, y, balanced=True), features, len(sizes))
+    np.testing.assert_allclose(softmax(scores, axis=1), estimator.predict_proba(features.matrix()), atol=1e-5)
 
 
 def test_balancing_leaves_given_class_weights():

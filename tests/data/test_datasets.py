@@ -78,7 +78,9 @@ def test_the_wheel_is_downloaded_once_and_a_right_file_is_left_alone(index):
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
     path.write_bytes(R8 + b"my own,acq,test\n")
     assert read_corpus("r8").texts[-1] == "my own"
-    assert fetch("r8").read_bytes() == R8
+    with pytest.raises(InputError, match="--overwrite"):
+        fetch("r8")
+    assert fetch("r8", overwrite=True).read_bytes() == R8
 
 
 @pytest.mark.slow

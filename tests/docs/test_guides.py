@@ -21,6 +21,7 @@ FOLLOWED = {
     "here": "dvc embeddings finetuning limits methods models monitoring search",
     "test_manual.py": "python tutorial",
     "tests/flows": "prefect scaling",
+    "tests/api/test_hosted.py": "hosted",
 }
 
 pytestmark = pytest.mark.slow

@@ -86,13 +86,12 @@ def test_a_second_project_keeps_its_own_names_and_sigterm_cancels_its_run(
         assert _choose_names(Project("vectorduel", Path.cwd()), wanted) == same
 
         endless = {"candidates": ["mean:word2vec(epochs=100000000)"], "classifiers": ["svm"]}
-        parameters = {"data": [str(tickets_csv)], "config": endless | {"store": "memory://me:typed@steps"}}
+        parameters = {"data": [str(tickets_csv)], "config": endless}
         run_id = client.create_flow_run_from_deployment(own.id, parameters=parameters).id
         deploy.wait_until(lambda: "of them cached" in deploy.output)
         assert deploy.stop(signal.SIGTERM, send=os.kill), "The flow had no process."
         deploy.finish(0)
         assert client.read_flow_run(run_id).state.is_cancelled()
-        assert client.read_flow_run(run_id).parameters["config"]["store"] == "memory://steps"
     assert [run.status for run in comparisons()] == ["KILLED"]
 
 

@@ -42,7 +42,7 @@ def results():
 
 def test_two_first_runs_at_once_both_finish(start, small, comparisons):
     for process in [start(*COMPARE, *small.arguments, cold=True) for _ in range(2)]:
-        assert not re.search("Warning|INFO|ERROR", process.finish())
+        assert not re.search(r"\wWarning|WARNING|INFO|ERROR", process.finish())
     small.assert_same_scores()
     assert [(run.status, len(run.children)) for run in comparisons()] == [("FINISHED", 2)] * 2
 

@@ -46,7 +46,8 @@ def test_the_sdk_accepts_them_whatever_the_names(train, tagged):
     project = interface(config)
     project.validate()
     for task in tasks:
-        assert project.validate_task(task) and project.validate_prediction(task["predictions"][0])
+        assert project.validate_task({"data": task["data"]})  # It raises on any task with predictions.
+        assert project.validate_prediction(task["predictions"][0])
     tasks[0]["predictions"][0]["result"][0]["value"]["choices"] = ["no such class"]
     assert not project.validate_prediction(tasks[0]["predictions"][0])
 

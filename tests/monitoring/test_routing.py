@@ -72,7 +72,8 @@ def test_of_two_with_one_score_the_one_that_decides_more_is_recommended(routed_r
     (sharp,) = comparison.entries
     # The same answers, with margins that say nothing of which are right. It is also the cheaper one.
     flat = (sharp.raw_scores == sharp.raw_scores.max(axis=1, keepdims=True)).astype("f4")
-    entries = [replace(sharp, latency_ms=9), replace(sharp, candidate="flat", margins=flat, latency_ms=1)]
+    cheap = replace(sharp, candidate="flat", margins=flat, estimated_latency_ms=1)
+    entries = [replace(sharp, estimated_latency_ms=9), cheap]
     assert decide(replace(comparison, entries=entries)).recommended.candidate == "tfidf"
     assert decide(replace(comparison, entries=entries, config={})).recommended.candidate == "flat"
 

@@ -63,7 +63,7 @@ def test_the_results_folder(made_up, tmp_path):
     assert list(board) == [
         *("candidate", "classifier", *METRICS, "ci_low", "ci_high"),
         *("fit_seconds", "latency_ms", "size_mb", "metric", "protocol"),
-        *("gap", "gap_low", "gap_high", "status", "folds", "reason"),
+        *("gap", "gap_low", "gap_high", "status", "folds", "reason", "request_ms"),
     ]
     assert board["macro_f1"].is_monotonic_decreasing
     assert list(predicted) == ["row", "fold", "label", "prediction", "confidence", "text"]

@@ -90,10 +90,10 @@ def with_several_columns_and_labels(tickets):
 
 def make(out):
     tickets = fixture("conftest.py", "tickets")
-    table = fixture("embeddings/conftest.py", "table", tickets)
-    fixture("embeddings/conftest.py", "toy_transformer", table, Path())
+    table = fixture("features/embeddings/conftest.py", "table", tickets)
+    fixture("features/embeddings/conftest.py", "toy_transformer", table, Path())
     folders = SimpleNamespace(mktemp=lambda name: Path(tempfile.mkdtemp(dir=".")))
-    fixture("vectorizers/conftest.py", "tiny_bert", tickets, folders).rename("bert")
+    fixture("features/methods/conftest.py", "tiny_bert", tickets, folders).rename("bert")
     Path("v.txt").write_text("".join(f"{word} {' '.join(map(str, row))}\n" for word, row in table.items()))
 
     fusion = {"candidates": ["tfidf+vlac(n_concepts=3):word2vec(dim=8)"], "classifiers": ["svm"]}

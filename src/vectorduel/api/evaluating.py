@@ -98,7 +98,8 @@ def evaluate(
         if data.group_cells is not None:
             table.setdefault(str(data.group_column), list(data.group_cells))
         if data.ids is not None and data.schema.id:
-            table.setdefault(options.setdefault("id", str(data.schema.id.name)), list(data.ids))
+            options["id"] = id_column = options.get("id") or str(data.schema.id.name)
+            table.setdefault(id_column, list(data.ids))
         data, options["label"] = table, _LABEL
     return evaluate_loaded(model, name, data, against=against, **options)
 

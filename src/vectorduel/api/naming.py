@@ -133,9 +133,19 @@ class NamesPlan:
         assert isinstance(recipe, FromNames)
         vectors = result(plan.store, recipe.vectors(plan.data)).value
         centres = unit_rows(target.flags(guessed.y).T @ (vectors - vectors.mean(axis=0)))
+        anchors = result(plan.store, recipe.anchors(plan.data)).value
+        anchors = unit_rows(anchors - anchors.mean(axis=0))
+        # Two names for one thing split its texts between them, which pushes the two means apart.
+        likeness = np.maximum(centres @ centres.T, anchors @ anchors.T)
         comparison = Comparison(guessed, [], [], config.metric, config.shareable())
         verdict = NamesVerdict(
-            comparison, config.margin, None, None, candidate=recipe.candidate, scores=scores, centres=centres
+            comparison,
+            config.margin,
+            None,
+            None,
+            candidate=recipe.candidate,
+            scores=scores,
+            likeness=likeness,
         )
         return NamesResult(verdict=verdict, model=model, label_first=first, overwrite=config.overwrite)
 

@@ -69,7 +69,7 @@ def suggest(
     settings = SuggestOptions.of(options, {"count": count})
     count, label = settings.count, settings.label
     wanted = [_classes_called(model, str(name)) for name in as_columns(settings.class_)]
-    pools = [Reservoir(suggesting.POOL * count, distinct=True) for _ in wanted or [None]]
+    pools = [Reservoir(suggesting.POOL * count, distinct=True) for _ in range(len(wanted) or 1)]
     random, labels = Reservoir(2 * count, distinct=True), None
     labelled, skipped, rows = [], Counter[str](), 0
     for batch in read_whole_batches(data, wanted_columns(model, settings), settings.encoding):
@@ -164,7 +164,7 @@ def _choose(
         best = [(row, picks.CLASS) for row in chain.from_iterable(zip_longest(*pools)) if row]
     else:
         (pool,) = pools
-        varied = suggesting.varied([row.text for row in pool], count) if pool else []
+        varied = list(suggesting.varied([row.text for row in pool], count)) if pool else []
         best = [(pool[place], picks.DOUBT) for place in varied]
     drawn = [(row, picks.RANDOM) for row in random]
     rows = [*drawn[:n_random], *best[: 2 * count], *drawn[n_random:]]

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import ComplementNB
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
@@ -19,6 +20,7 @@ from vectorduel.classifiers.estimators import FittedClassifier, one_openmp_threa
 from vectorduel.classifiers.heads import SURE, Head, Linear, PerLabel
 from vectorduel.classifiers.linear import LinearClassifier
 from vectorduel.classifiers.logistic import Logistic
+from vectorduel.classifiers.network import Network
 from vectorduel.classifiers.own import (
     THRESHOLDED,
     for_one_label,
@@ -110,4 +112,8 @@ def as_head(estimator: BaseEstimator, n_classes: int) -> Head:
         return Linear.of(n_classes, estimator.classes_, scale * estimator.coef_, scale * estimator.intercept_)
     if type(estimator) is ComplementNB:
         return Linear.of_naive_bayes(n_classes, estimator.classes_, estimator.feature_log_prob_)
+    if type(estimator) is MLPClassifier and estimator.activation == "relu":
+        weights = tuple(np.ascontiguousarray(layer, np.float32) for layer in estimator.coefs_)
+        intercepts = tuple(layer.astype(np.float32) for layer in estimator.intercepts_)
+        return Network(n_classes, estimator.classes_, weights, intercepts)
     return with_own_rule(FittedClassifier(n_classes, np.asarray(estimator.classes_), estimator))

@@ -13,6 +13,7 @@ from vectorduel.classifiers.ridge import EXACT_ROWS
 from vectorduel.classifiers.solvers.cholesky import worth_factoring
 from vectorduel.classifiers.solvers.simd import LANES
 
+_HIDDEN_UNITS = 100
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -70,6 +71,7 @@ def bytes_to_fit(name: str, size: Size) -> int:
         "boosting": matrix + 24 * rows * n_classes,
         "adaboost": matrix,
         "histboost": matrix + 10 * cells + 31 * 256 * 20 * columns,  # A histogram a leaf and column
+        "mlp": matrix + 32 * _HIDDEN_UNITS * (columns + n_classes),  # Weights, gradients and Adam's moments
         "naivebayes": matrix + 24 * columns * n_classes,
     }
     return 4 * stored_values + working[name.removeprefix(ORDINAL)]
@@ -90,6 +92,7 @@ def seconds_to_fit(name: str, size: Size) -> float:
         "boosting": 2e-5 * cells * problems,
         "adaboost": 5e-6 * cells,
         "histboost": 1e-4 * problems * (100 * size.columns + cells / 200),
+        "mlp": 40 * _HIDDEN_UNITS * (2e-10 * cells + 5e-9 * size.columns * (1 + rows // 200)),  # 40 epochs
         "naivebayes": 1e-8 * (cells + size.columns * problems),
     }[name.removeprefix(ORDINAL)]
 

@@ -12,6 +12,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.naive_bayes import ComplementNB
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
 from vectorduel.classifiers.logistic import Logistic
@@ -44,6 +45,11 @@ CLASSIFIERS = {
     "adaboost": Classifier("AdaBoost on decision stumps", AdaBoostClassifier),
     "histboost": Classifier(
         "Histogram gradient boosting, for dense features", HistGradientBoostingClassifier
+    ),
+    "mlp": Classifier(
+        "A neural network with one hidden layer of 100 units; slow with many columns",
+        MLPClassifier,
+        {"learning_rate_init": 0.01, "tol": 1e-3, "n_iter_no_change": 5},
     ),
     "naivebayes": Classifier("Complement naive Bayes, for features that are never negative", ComplementNB),
 }

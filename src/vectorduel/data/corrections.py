@@ -1,8 +1,9 @@
 """Applying a reviewed list of labels to a corpus. The user's own file is never changed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from vectorduel.data import names
 from vectorduel.data.cells import plain_value
@@ -11,7 +12,7 @@ from vectorduel.data.corpus import Corpus, comparable, label_counts
 from vectorduel.data.label_cells import read_labels
 from vectorduel.data.labels import ClassReader
 from vectorduel.data.lists import Labels
-from vectorduel.data.paths import nodes
+from vectorduel.data.paths import nodes, renamed_path
 from vectorduel.data.readers.sources import open_table
 from vectorduel.data.reading import resolved
 from vectorduel.data.schema import LabelFormat, Name
@@ -22,13 +23,18 @@ _NEW_LABEL = ("correction", "corrected", "corrected_label", "correct_label", "ne
 """The names of a column that a reviewer adds. It wins over ``label``, and its empty cells change nothing."""
 
 
-def corrected(corpus: Corpus, source: str, encoding: str | None = None) -> Corpus:
-    """The corpus with the labels of ``source``, a table such as a reviewed ``likely_wrong.csv``."""
+def corrected(
+    corpus: Corpus, source: str, encoding: str | None = None, renames: Mapping[str, str] | None = None
+) -> Corpus:
+    """The corpus with the labels of ``source``, a table such as a reviewed ``likely_wrong.csv``.
+
+    The table may be older than ``renames``, which the corpus has had, so they apply to it too.
+    """
     known = [name for name in (corpus.label_column, _id_name(corpus)) if isinstance(name, str)]
     try:
         with open_table(resolved(source)[0], encoding, ["id", "row", "label", *_NEW_LABEL, *known]) as table:
             rows = list(table.rows)
-            changes = _changes(corpus, Columns(table.header, rows)) if rows else {}
+            changes = _changes(corpus, Columns(table.header, rows), renames or {}) if rows else {}
     except InputError as error:
         raise InputError(f"--corrections: {error}") from error
     labels = list(corpus.labels)
@@ -43,12 +49,12 @@ def corrected(corpus: Corpus, source: str, encoding: str | None = None) -> Corpu
     return replace(corpus, labels=labels, uncorrected=before, notices=[*corpus.notices, notice])
 
 
-def _changes(corpus: Corpus, columns: Columns) -> dict[int, Labels]:
+def _changes(corpus: Corpus, columns: Columns, renames: Mapping[str, str]) -> dict[int, Labels]:
     """The new labels, by position in the corpus. A line that repeats a row's label changes nothing."""
     finder, old = _RowFinder(corpus, columns), corpus.label_sets
     changes: dict[int, Labels] = {}
     lines: dict[int, int] = {}
-    for line, new in enumerate(_new_labels(corpus, columns)):
+    for line, new in enumerate(_new_labels(corpus, columns, renames)):
         number = columns.rows[line][0]
         for row in finder.rows(line) if new is not None else ():
             if new is None or new == old[row]:
@@ -59,7 +65,7 @@ def _changes(corpus: Corpus, columns: Columns) -> dict[int, Labels]:
     return changes
 
 
-def _new_labels(corpus: Corpus, columns: Columns) -> list[Labels | None]:
+def _new_labels(corpus: Corpus, columns: Columns, renames: Mapping[str, str]) -> list[Labels | None]:
     """The labels on each line, or None where it has none."""
     added = [j for name in _NEW_LABEL if (j := columns.find(name)) is not None]
     usual = [j for name in ("label", str(corpus.label_column)) if (j := columns.find_field(name)) is not None]
@@ -72,7 +78,15 @@ def _new_labels(corpus: Corpus, columns: Columns) -> list[Labels | None]:
     cells = read_labels(
         LabelFormat("label", several=corpus.multi_label), columns, (added or usual)[:1]
     ).values
-    labels = [read(cell) for cell in cells]
+    new_names = {plain_value(old): new for old, new in renames.items()}
+
+    def current(label: str) -> Labels:
+        if label in classes:
+            return (label,)
+        moved = renamed_path(label, new_names) if spelling.path_separator else label
+        return read(new_names.get(plain_value(label), moved)) or ()
+
+    labels = [own and tuple(sorted({*chain(*map(current, own))})) for own in map(read, cells)]
     for (number, _), own in zip(columns.rows, labels, strict=True):
         for label in set(own or ()).difference(classes):
             raise InputError(f"Row {number}: {unknown('class', label, sorted(set(classes)))}")

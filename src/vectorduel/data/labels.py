@@ -165,16 +165,17 @@ def _find_joiner(values: Collection[Value], several: bool | None, notices: list[
         moving = {parts[0] for parts in joined.values()} & {p for parts in joined.values() for p in parts[1:]}
         labels = alone | moving if is_usual else alone  # A step of a path would keep its place.
         proofs = sum(set(parts) <= labels for parts in joined.values())
-        are_shuffled = len(set(map(frozenset, joined.values()))) < len(set(map(tuple, joined.values())))
-        example = shown[min(joined, key=lambda value: (len(value), value))]
-        if proofs >= max(needed, len(joined) * (0.5 if is_usual else 0.8)) or (is_usual and are_shuffled):
+        orders = Counter(map(frozenset, set(map(tuple, joined.values()))))
+        shuffled = [value for value, parts in joined.items() if orders[frozenset(parts)] > 1]
+        example = shown[min(shuffled or joined, key=lambda value: (len(value), value))]
+        if proofs >= max(needed, len(joined) * (0.5 if is_usual else 0.8)) or (is_usual and shuffled):
             if not several:
                 notices.append(
                     f"A cell such as {example!r} holds several labels. If not, use --no-multi-label."
                 )
             return joiner
         shares_a_label = is_usual and any(labels.intersection(parts) for parts in joined.values())
-        if is_usual or proofs * 2 >= len(joined) or are_shuffled:
+        if is_usual or proofs * 2 >= len(joined) or shuffled:
             suspects.append((not (shares_a_label or not is_usual), len(suspects), joiner, example))
     if not suspects:
         return None

@@ -112,7 +112,7 @@ class Service(ABC):
     def usage(self, texts: Sequence[str], n_rows: int) -> Usage:
         """What a row took, of the ``n_rows`` with these texts. A comparison has their replies already."""
         replies = self.replies(self.messages(texts))
-        read, written, seconds = (sum(reply[at] for reply in replies) / n_rows for at in (1, 2, 3))
+        read, written, seconds = np.sum([reply[1:4] for reply in replies] or [(0, 0, 0)], axis=0) / n_rows
         alone = (CURRENT.get() or Ledger()).seconds_alone(self.question())
         return Usage(TokenCount(self.model, read, written), seconds, float(np.median(alone or [np.nan])))
 

@@ -20,7 +20,8 @@ SCREEN, FEWEST_ROWS, MOST_ROWS = 35, 3, 8
 def print_results(console: Console, verdict: Verdict) -> None:
     """Print the verdict, the top of the leaderboard, what did not run and why, and the run's notices."""
     comparison, width = verdict.comparison, console.width
-    pairings = [(one.candidate, one.classifier) for one in (*comparison.entries, *comparison.failures)]
+    pairings = [(entry.candidate, entry.classifier) for entry in comparison.entries]
+    pairings += [(failure.candidate, failure.classifier) for failure in comparison.failures]
     names = [name for pairing in pairings for name in (" with ".join(pairing), *pairing)]
     topics = [
         (topic, "bold yellow" if topic == "Warning" else "bold", " ".join(sentences))

@@ -150,7 +150,7 @@ class Config(ReadOptions):
     max_size: Annotated[float | None, Flag("MB", CHOOSING)] = Field(default=None, gt=0)
     """Recommend no model of more megabytes."""
     price: Annotated[list[str] | None, PRICES, Flag("MODEL=IN/OUT", CHOOSING, repeat=True)] = None
-    """What a hosted model charges for a million input tokens, and any output tokens, such as chat=0.15/0.6."""
+    """A hosted model's price for a million input tokens, and any output tokens, such as chat=0.15/0.6."""
     max_cost: Annotated[float | None, Flag("X", CHOOSING)] = Field(default=None, ge=0)
     """Send no request that could take this run's bill for hosted models past this, by those prices."""
     refit_all: Annotated[bool, Flag(panel=CHOOSING)] = False

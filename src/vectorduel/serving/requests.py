@@ -92,10 +92,12 @@ def _parsed(body: bytes, content_type: str, most_bytes: int) -> tuple[Any, Any]:
         raise InputError(f"The request is not {kind} in UTF-8: {error}.") from None
     if kind == CSV:
         return read_csv(io.StringIO(text)), None
-    for key in request if isinstance(request, dict) else ():
+    if not isinstance(request, dict):
+        raise InputError(f"Send an object with exactly one of {', '.join(_FORMS)}.")
+    for key in request:
         if key not in (*_FORMS, "params"):
             raise unknown("key", key, (*_FORMS, "params"))
-    forms = [form for form in _FORMS if isinstance(request, dict) and form in request]
+    forms = [form for form in _FORMS if form in request]
     if len(forms) != 1:
         raise InputError(f"Send an object with exactly one of {', '.join(_FORMS)}.")
     data = _split(request[forms[0]]) if forms == ["dataframe_split"] else request[forms[0]]

@@ -52,7 +52,7 @@ def log_evaluation(found: Findings, model: Model, files: Iterable[Path]) -> Trac
             tags = {"evaluation": " ".join(found.sentences), "evaluation_status": found.status}
             for key, value in (tags | {"evaluation_run": run.run_id}).items():
                 client.set_model_version_tag(version.name, str(version.version), key, value[:5000])
-        title = " ".join(filter(None, [found.status, version and f"v{version.version}", found.data]))
+        title = " ".join(filter(None, [found.status, f"v{version.version}" if version else None, found.data]))
         client.update_run(run.run_id, name=title[:250])
         client.set_terminated(run.run_id, "FAILED" if found.status in ALARMS else "FINISHED")
         return run

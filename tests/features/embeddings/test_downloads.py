@@ -126,13 +126,9 @@ def test_an_unreachable_hub_is_unavailable_without_retries(hub, monkeypatch):
 def test_without_a_network_the_standard_preset_says_what_it_left_out(hub, tickets):
     hub.shutdown()
     hub.server_close()
-    result = compare(tickets, folds=2, classifiers=["svm"], settings={"word2vec": {"dim": 4, "epochs": 1}})
-    assert set(result.leaderboard.dropna(subset="macro_f1")["candidate"]) == {
-        "tfidf",
-        "vlac:word2vec",
-        "ngrams+chars",
-    }
-    assert [failure.status for failure in result.failures] == ["skipped"] * 4
+    result = compare(tickets, folds=2, classifiers=["svm"])
+    assert set(result.leaderboard.dropna(subset="macro_f1")["candidate"]) == {"tfidf", "ngrams+chars"}
+    assert [failure.status for failure in result.failures] == ["skipped"] * 3
     assert all("from the Hugging Face hub" in failure.reason for failure in result.failures)
 
 

@@ -71,7 +71,11 @@ class Encoding:
             steps += filter(None, [described["normalizer"]])
             described["normalizer"] = {"type": "Sequence", "normalizers": steps}
         tokenizer = Tokenizer.from_str(json.dumps(described | {"truncation": None, "padding": None}))
-        padding = {"strategy": "BatchLongest", "direction": "Right", "pad_to_multiple_of": None}
+        padding: dict[str, object] = {
+            "strategy": "BatchLongest",
+            "direction": "Right",
+            "pad_to_multiple_of": None,
+        }
         padding |= {"pad_id": 0, "pad_type_id": 0, "pad_token": splitter.tokenizer.id_to_token(0)}
         return json.dumps(json.loads(tokenizer.to_str()) | {"padding": padding}, ensure_ascii=False)
 

@@ -67,7 +67,8 @@ def _build(model: Model) -> Ports:
     scores, blank = exported(model.scorer, ports)
     label, confidence, probabilities = exported(model.target, model.calibration, scores, blank, order)
     threshold = model.routing.min_confidence if model.routing else 0.0
-    least, further = np.inf if threshold is None else threshold, {}
+    least = np.inf if threshold is None else threshold
+    further: dict[str, Value] = {}
     if model.target.depth > 1:
         label, confidence, further = _deepest_sure_level(model, label, confidence, least)
     confidence = confidence.reshape(-1)
@@ -140,7 +141,7 @@ def _check(model: Model, rows: list[Any], expected: dict[str, Any], found: dict[
         )
         wrong[row] = not (at_threshold or model.target.lead(model.scores([rows[row]]))[0] < 1e-5)
     if wrong.any():
-        row = int(wrong.argmax())
+        row = wrong.argmax()
         theirs, ours = (
             f"{str(side['label'][row])!r} at {side['confidence'][row]:.4f}" for side in (found, expected)
         )

@@ -59,7 +59,7 @@ def _several_texts(inputs: SeveralTexts, row: GraphRow, representation: Represen
 
 
 @exports(TextPair)
-def _pair(_: TextPair, row: GraphRow, representation: Representation) -> list[Part]:
+def _pair(inputs: TextPair, row: GraphRow, representation: Representation) -> list[Part]:
     first, second = (exported(representation, Text(row, (column,))) for column in (0, 1))
     graph, differences, products = row.ports.graph, [], []
     for one, other in zip(first, second, strict=True):
@@ -107,7 +107,7 @@ def _numbers(column: Numbers, number: Value) -> list[Part]:
     features = [known.where(graph.concat([1], passed) - graph.concat(passed, [0]), 0), ~known]
     if column.codes:
         codes = column.codes.values.words
-        features.append(number.equals(as_floats(codes)) | (~known & (codes == "")))
+        features.append(number.equals(as_floats(codes.tolist())) | (~known & (codes == "")))
     values = graph.concat(*(feature.astype(np.float32) for feature in features))
     return [Part(values, len(knots) + 1 + (len(column.codes.values) if column.codes else 0))]
 
@@ -150,7 +150,7 @@ def _per_label(head: PerLabel, parts: list[Part]) -> Value:
 def _product(parts: list[Part], weights: Weights) -> Value:
     products = []
     for part, end in zip(parts, accumulate(part.width for part in parts), strict=True):
-        own = weights[end - part.width : end]
+        own: sparse.csr_array = weights[end - part.width : end]
         if part.columns is None:
             products.append(part.values @ (own.toarray() if sparse.issparse(own) else own))
         elif sparse.issparse(own):  # Pruned weights stay pruned.

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,14 +11,10 @@ from vectorduel.engine.steps import Call, Step
 from vectorduel.features.service import Service, Usage
 from vectorduel.model.packing import saved_size
 from vectorduel.model.scorer import FeatureScorer
-from vectorduel.selection.config import Config
 from vectorduel.selection.recipes.costs import Cost, CostByPhase, measured_cost, middle_row
 from vectorduel.selection.recipes.data import TrainingData
 from vectorduel.task.inputs import Cells, Inputs
 from vectorduel.task.splits import Split
-
-S = TypeVar("S")
-A = TypeVar("A")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,19 +78,6 @@ class Recipe(ABC):
     @abstractmethod
     def scorer(self, data: TrainingData, split: Split, trial: Step) -> Call:
         """The ``Scorer`` that ``trial`` fitted. That must have been measured, or have had no test rows."""
-
-
-@dataclass(frozen=True)
-class Declaration(Generic[S, A]):
-    """A parsed candidate of one of the registry's kinds, from which its recipe is built."""
-
-    candidate: str
-    settings: S
-    flat_settings: Mapping[str, Any]
-    """As ``Recipe.settings`` has them."""
-    argument: A
-    """The text after the colon, or a ``Recipe`` for a kind that takes one."""
-    config: Config
 
 
 @dataclass(frozen=True)

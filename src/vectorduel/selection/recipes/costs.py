@@ -59,7 +59,7 @@ class Cost:
             self.money + other.money,
         )
 
-    def __truediv__(self, parts: int) -> "Cost":
+    def __truediv__(self, parts: float) -> "Cost":
         return Cost(self.cpu_seconds / parts, self.wait_seconds / parts, self.memory, self.money / parts)
 
 

@@ -186,8 +186,8 @@ class _Others:
 
 
 def _services(*vectorizers: Vectorizer) -> list[Service]:
-    analyses = dict.fromkeys(analysis for vectorizer in vectorizers for analysis in vectorizer.analyses())
-    return [analysis for analysis in analyses if isinstance(analysis, Service)]
+    analyses: list[object] = [analysis for vectorizer in vectorizers for analysis in vectorizer.analyses()]
+    return [analysis for analysis in dict.fromkeys(analyses) if isinstance(analysis, Service)]
 
 
 def _unnamed(inputs: Inputs) -> Inputs:

@@ -16,9 +16,10 @@ from vectorduel.features.embeddings.transformer import Transformer
 from vectorduel.features.matrix import Features
 from vectorduel.features.text.documents import Documents
 from vectorduel.model.scorer import FeatureScorer
-from vectorduel.selection.recipes.base import Declaration, Fit, Recipe
+from vectorduel.selection.recipes.base import Fit, Recipe
 from vectorduel.selection.recipes.costs import Cost, CostByPhase, encoder_seconds
 from vectorduel.selection.recipes.data import TrainingData
+from vectorduel.selection.recipes.declaration import Declaration
 from vectorduel.selection.recipes.finetuning.fitting import fine_tune
 from vectorduel.selection.recipes.finetuning.settings import Examples, Settings
 from vectorduel.selection.recipes.finetuning.trainable import Trainable, load_trainable

@@ -8,9 +8,10 @@ from vectorduel.engine.steps import Call, Step
 from vectorduel.features.service import Service, address, present_address
 from vectorduel.model.packing import saved_size
 from vectorduel.model.prompted import ChatService, Prompted
-from vectorduel.selection.recipes.base import Declaration, Fit, Recipe
+from vectorduel.selection.recipes.base import Fit, Recipe
 from vectorduel.selection.recipes.costs import Cost, CostByPhase
 from vectorduel.selection.recipes.data import TrainingData, given
+from vectorduel.selection.recipes.declaration import Declaration
 from vectorduel.task.inputs import Cells
 from vectorduel.task.splits import Split
 from vectorduel.utils.errors import InputError

@@ -14,9 +14,10 @@ from vectorduel.features.representation import Representation
 from vectorduel.features.text.documents import Documents
 from vectorduel.features.text.language import corpus_language
 from vectorduel.model.scorer import FeatureScorer
-from vectorduel.selection.recipes.base import Declaration, Fit, Recipe
+from vectorduel.selection.recipes.base import Fit, Recipe
 from vectorduel.selection.recipes.costs import Cost, CostByPhase, representation_cost, transform_seconds
 from vectorduel.selection.recipes.data import TrainingData
+from vectorduel.selection.recipes.declaration import Declaration
 from vectorduel.task.inputs import Cells, Inputs
 from vectorduel.task.splits import Split
 from vectorduel.utils.errors import InputError
@@ -88,9 +89,7 @@ class FromNames(Recipe):
 
     def trial(self, data: TrainingData, split: Split, measure: bool) -> Step:
         problem, fitted, analyses = data.problem, self._representation(data), self.vectorizer.analyses()
-        inputs = _unnamed(data)
-        described = [(problem.corpus.class_list or {})[name] for name in problem.target.classes]
-        anchors = Step("vectorize", "encode the class names", _anchors, fitted, described)
+        inputs, anchors = _unnamed(data), self.anchors(data)
         teaches = len(split.test) and split.test[0] >= len(problem.corpus)  # It scores the unlabelled rows.
         rows = np.concatenate([split.train, split.test if teaches else data.unlabelled_rows(split)])
         train, test = (data.documents(inputs, analyses, own) for own in (rows, split.test))
@@ -103,6 +102,11 @@ class FromNames(Recipe):
     def scorer(self, data: TrainingData, split: Split, trial: Step) -> Call:
         head = Call(getattr, trial, "kept")
         return Call(FeatureScorer, data.problem.inputs, self._representation(data), head)
+
+    def anchors(self, data: TrainingData) -> Step:
+        """The step that gives a vector for each class's name."""
+        described = [(data.problem.corpus.class_list or {})[name] for name in data.problem.target.classes]
+        return Step("vectorize", "encode the class names", _anchors, self._representation(data), described)
 
     def vectors(self, data: TrainingData) -> Call:
         """The vectors of all training rows."""

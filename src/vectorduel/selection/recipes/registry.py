@@ -11,7 +11,8 @@ from typing import Any
 from vectorduel.features.methods.names import Term, join_candidate, split_candidate
 from vectorduel.features.methods.registry import DEFAULT_ENCODER, METHODS
 from vectorduel.selection.config import Config
-from vectorduel.selection.recipes.base import Declaration, Recipe
+from vectorduel.selection.recipes.base import Recipe
+from vectorduel.selection.recipes.declaration import Declaration
 from vectorduel.selection.recipes.finetune import fine_tuning
 from vectorduel.selection.recipes.finetuning.settings import Settings
 from vectorduel.selection.recipes.llm import LLMSettings, language_model

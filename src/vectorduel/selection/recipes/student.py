@@ -15,9 +15,10 @@ from vectorduel.features.rows import combine
 from vectorduel.features.service import Service
 from vectorduel.features.text.documents import Documents
 from vectorduel.model.scorer import FeatureScorer
-from vectorduel.selection.recipes.base import Declaration, Fit, Recipe
+from vectorduel.selection.recipes.base import Fit, Recipe
 from vectorduel.selection.recipes.costs import Cost, CostByPhase, representation_cost, transform_seconds
 from vectorduel.selection.recipes.data import TrainingData
+from vectorduel.selection.recipes.declaration import Declaration
 from vectorduel.task.inputs import Cells, Inputs
 from vectorduel.task.splits import Split
 from vectorduel.task.target import Target

@@ -59,7 +59,8 @@ def make_plan(
     corpus = replace(corpus, notices=[*corpus.notices, *notices])
     corpus = renamed(corpus, config.rename) if config.rename else corpus
     corpus = with_order(corpus, config.order) if config.has_order else corpus
-    corpus = corrected(corpus, config.corrections, config.encoding) if config.corrections else corpus
+    if config.corrections:
+        corpus = corrected(corpus, config.corrections, config.encoding, config.rename)
     if config.classes is not None:
         corpus = with_class_list(corpus, read_class_list(config.classes, config.encoding))
     corpus = sampled(with_holdout(corpus, config.holdout), config.sample, config.seed)

@@ -101,7 +101,9 @@ def _sample(plan: Plan) -> Problem | None:
         return None
     splits = [
         replace(
-            split, **{side: np.flatnonzero(np.isin(rows, getattr(split, side))) for side in ("train", "test")}
+            split,
+            train=np.flatnonzero(np.isin(rows, split.train)),
+            test=np.flatnonzero(np.isin(rows, split.test)),
         )
         for split in problem.splits
     ]

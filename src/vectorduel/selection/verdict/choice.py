@@ -138,7 +138,9 @@ class Choice:
     @property
     def unscored_classes(self) -> list[str]:
         """The classes that no row of ``answers`` has, such as one that only the first period has."""
-        counts = self.comparison.problem.class_counts(self.answers.rows) if self.answers else []
+        if self.answers is None:
+            return []
+        counts = self.comparison.problem.class_counts(self.answers.rows)
         return [self.comparison.classes[at] for at, count in enumerate(counts) if not count]
 
     @cached_property

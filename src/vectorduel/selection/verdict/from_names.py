@@ -13,7 +13,7 @@ TYPICAL = 3
 _FEW = 0.1
 """A name claims next to nothing if it gets under this part of an even share."""
 _OVERLAP = 0.6
-"""Two names overlap from this cosine up, between the means of their texts less that of all texts."""
+"""Two classes overlap from this cosine up."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,8 +23,8 @@ class NamesVerdict(Verdict):
     candidate: str = ""
     scores: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     """The model's scores for the texts that it learnt from."""
-    centres: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
-    """For each class, the direction in which its texts differ from all texts. Zeros if it has none."""
+    likeness: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    """Classes x classes: the cosine between their names or between their mean texts, whichever is larger."""
 
     @cached_property
     def classes(self) -> list[dict[str, Any]]:
@@ -45,7 +45,7 @@ class NamesVerdict(Verdict):
     @cached_property
     def overlaps(self) -> list[dict[str, Any]]:
         """The pairs of names that claim much the same kind of text, the most alike first."""
-        classes, likeness = self.comparison.classes, np.triu(self.centres @ self.centres.T, k=1)
+        classes, likeness = self.comparison.classes, np.triu(self.likeness, k=1)
         pairs = [
             {"labels": [classes[first], classes[second]], "cosine": round(float(likeness[first, second]), 2)}
             for first, second in np.argwhere(likeness >= _OVERLAP)
