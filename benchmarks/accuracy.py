@@ -82,9 +82,7 @@ def main() -> None:
     for peer in PEERS:
         gain = table["vectorduel"] - table[peer]
         least = f"least {gain.min():+.1f} on {table['set'][gain.idxmin()]}"
-        print(
-            f"Gain over {peer}: {gain.mean():+.1f} (s.e. {gain.sem():.1f}), ahead on {(gain > 0).sum()}, {least}"
-        )
+        print(f"Over {peer}: {gain.mean():+.1f} (s.e. {gain.sem():.1f}), {(gain > 0).sum()} wins, {least}")
 
 
 if __name__ == "__main__":

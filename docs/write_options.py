@@ -25,7 +25,7 @@ COMMANDS: dict[str, tuple[type[Options], str]] = {
         EvaluateOptions,
         "Each is also a keyword of `vectorduel.evaluate()` and a parameter of the `monitor` deployment.",
     ),
-    "suggest": (SuggestOptions, "It picks [the rows to label next](monitoring.md#what-to-label-next)."),
+    "suggest": (SuggestOptions, "It picks [the rows to label next](labelling.md#3-label-what-helps-most)."),
 }
 PATHS = ("DATA", "DIR", "FILE", "PATH")
 STUB = '''"""The options as keywords, for editors. Do not edit: ``make options`` writes this."""

@@ -15,10 +15,11 @@ import yaml
 
 from vectorduel import compare, load_model
 from vectorduel.features.embeddings.sources import ENCODERS, PRETRAINED
+from vectorduel.selection.presets import PRESETS, Preset
 
 ROOT = Path(__file__).parents[2]
 FOLLOWED = {
-    "here": "dvc embeddings finetuning limits methods models monitoring search",
+    "here": "dvc embeddings finetuning labelling limits methods models monitoring search",
     "test_manual.py": "python tutorial",
     "tests/flows": "prefect scaling",
     "tests/api/test_hosted.py": "hosted",
@@ -97,11 +98,50 @@ def test_shipping_a_model(reader, results, later, capsys):
 
 def test_watching_a_model(reader, results, later):
     later.assign(old_rules="billing").to_csv("march.csv", index=False)
-    later[["text"]].to_csv("unlabelled.csv", index=False)
     reader.follow("docs/monitoring.md")
     found = json.loads(Path("evaluation/evaluation.json").read_text())
     assert found["scored"] == len(later) and found["against"]["ci_low"] > 0
-    assert set(pd.read_csv("labelled/round-2.csv")["text"]) <= set(later["text"])
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_from_class_names_to_a_served_model(reader, tickets, monkeypatch):
+    """Made-up word vectors, in which a topic's words lie together, stand in for the encoders."""
+    words = pd.DataFrame({"word": tickets.texts, "topic": tickets.labels})
+    words = words.assign(word=words["word"].str.split()).explode("word", ignore_index=True)
+    vectors = pd.crosstab(words["word"], words["topic"], normalize="index")
+    names = pd.DataFrame(np.eye(3), vectors.columns, vectors.columns)
+    vectors.combine_first(names).to_csv("vectors.txt", sep=" ", header=False)
+    monkeypatch.setattr("vectorduel.selection.recipes.names.ENGLISH_ENCODER", "vectors.txt")
+    monkeypatch.setitem(PRESETS, "standard", Preset("No download", ("tfidf",), ("svm",)))
+
+    random = np.random.default_rng(0)
+    topics = random.choice(names.index, 400)
+    truth = {" ".join(random.choice(words["word"][words["topic"] == one], 8)): one for one in topics}
+    Path("mail").mkdir()
+    pd.DataFrame({"text": list(truth)}).to_csv("mail/inbox.csv", index=False)
+    Path("classes.csv").write_text(
+        re.findall("```csv\n(.*?)```", (ROOT / "docs/labelling.md").read_text(), re.S)[0]
+    )
+    run = reader.run
+
+    def fill_in(file, to):
+        rows = pd.read_csv(file)
+        rows.assign(label=rows["text"].map(truth)).to_csv(to, index=False)
+
+    def with_people(line):
+        printed = run(line)
+        if "compare mail/inbox.csv" in line:
+            fill_in("results/label_first.csv", "mail/round-1.csv")
+        elif "suggest" in line:
+            fill_in("mail/round-2.csv", "mail/round-2.csv")
+            fill_in("results/likely_wrong.csv", "reviewed.csv")
+        return printed
+
+    reader.run = with_people
+    reader.follow("docs/labelling.md")
+    assert "no score" in reader.output_of("vectorduel compare mail/inbox.csv")
+    assert json.loads(Path("results/verdict.json").read_text())["expected"]["score"] > 0.8
+    assert json.loads(reader.output_of("curl"))["predictions"][0]["prediction"] == "delivery"
 
 
 def test_methods_a_budget_and_the_store(reader, capsys):

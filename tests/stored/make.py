@@ -47,6 +47,7 @@ MODELS = {
     },
     "transformer": {"candidates": ["mean:./toy+vlac(n_concepts=3):./toy"], "classifiers": ["svm"]},
     "trees": {"candidates": ["lsa(dim=4)"], "classifiers": ["forest(n_estimators=2,max_depth=3)"]},
+    "network": {"candidates": ["lsa(dim=4)"], "classifiers": ["mlp(hidden_layer_sizes=4)"]},
     "layers": {
         "candidates": ["tfidf+layers(weight=1.5):./bert(precision=float32)"],
         "classifiers": ["ridge"],

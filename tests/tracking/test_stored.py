@@ -36,7 +36,11 @@ def assert_answers(model, expected):
 
 
 def test_each_release_is_stored():
-    assert {release: len(models) for release, models in RELEASES.items()} == {"0.1.0": 6, "0.2.0": 9}
+    assert {release: len(models) for release, models in RELEASES.items()} == {
+        "0.1.0": 6,
+        "0.2.0": 9,
+        "0.3.0": 10,
+    }
 
 
 @pytest.mark.parametrize(("release", "name"), [(key, name) for key in RELEASES for name in RELEASES[key]])

@@ -343,7 +343,7 @@ def _standing(verdict: Choice, best: Pairing) -> str:
     close = [entry for entry in others if not verdict.is_clearly_worse(entry)]
     whose = "The win" if chosen is best else "The top score's lead"
     if not close:
-        rest = "the other pairing is" if len(others) == 1 else f"all {len(others)} other pairings are"
+        rest = "the other pairing is" if len(others) == 1 else f"the {len(others)} other pairings are"
         return f"{whose} is clear: {rest} worse by more than chance."
     how_many = "any" if close == others else len(close)
     rest = "the other pairing" if len(others) == 1 else f"{how_many} of the {len(others)} other pairings"
