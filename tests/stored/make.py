@@ -101,6 +101,7 @@ def make(out):
     result = fit(tickets, fusion)
     verdict, model = result.verdict, result.model
     shutil.rmtree(result.save(out / "results") / ".vectorduel-results")
+    (out / "results" / ".gitignore").unlink()
     expected = {"results": answers(model)}
     with tracked_comparison("tickets", verdict.comparison.config) as run:
         run.log(verdict, [(verdict.recommended, model)], out / "results")
