@@ -1,8 +1,11 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from vectorduel import compare
 from vectorduel.report.folder import write_results, write_summary
 from vectorduel.selection.verdict.verdict import decide
 
@@ -13,6 +16,11 @@ LONG = "customer_was_charged_twice_for_a_cancelled_subscription_"
 UNREADABLE = """() => {
     const found = [], lines = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     const page = document.documentElement;
+    for (const table of document.querySelectorAll("table.board")) {
+        const shown = row => [...row.cells].filter(cell => cell.checkVisibility()).length;
+        const [head, first] = table.rows;
+        if (shown(head) && shown(head) != shown(first)) found.push("the leaderboard's heads are shifted");
+    }
     if (page.scrollWidth > page.clientWidth) found.push(`the page is ${page.scrollWidth} px wide`);
     while (texts.nextNode()) {
         const text = texts.currentNode, element = text.parentElement, range = document.createRange();
@@ -92,6 +100,15 @@ def unreadable(page):
 def test_each_kind_of_page_can_be_read_at_each_width(visit, runs):
     faults = {name: unreadable(visit(folder / "report.html")) for name, (_, folder) in runs.items()}
     assert {name: found for name, found in faults.items() if found} == {}
+
+
+def test_the_page_of_a_model_from_class_names(visit, tickets):
+    words = sorted({*" ".join(tickets.texts).split(), *tickets.labels})
+    vectors = pd.DataFrame(np.random.default_rng(0).normal(size=(len(words), 8)), words)
+    vectors.to_csv("vectors.txt", sep=" ", header=False)
+    classes = dict.fromkeys(tickets.labels) | {LONG: "parcel"}
+    result = compare(list(tickets.texts), classes=classes, candidates="names:vectors.txt")
+    assert unreadable(visit(result.save("results").resolve() / "report.html")) == []
 
 
 def test_the_check_finds_what_is_clipped_or_overlaps(visit, runs):

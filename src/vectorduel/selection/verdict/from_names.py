@@ -12,8 +12,9 @@ from vectorduel.selection.verdict.verdict import Verdict
 TYPICAL = 3
 _FEW = 0.1
 """A name claims next to nothing if it gets under this part of an even share."""
-_OVERLAP = 0.6
-"""Two classes overlap from this cosine up."""
+_OVERLAP, _LEAST_OVERLAP = 0.6, 0.15
+"""Two of many classes overlap from the first cosine up. Taking the mean off few classes pushes them all
+apart, so with few the bar falls towards the second."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,9 +47,10 @@ class NamesVerdict(Verdict):
     def overlaps(self) -> list[dict[str, Any]]:
         """The pairs of names that claim much the same kind of text, the most alike first."""
         classes, likeness = self.comparison.classes, np.triu(self.likeness, k=1)
+        least = max(_OVERLAP - 2 / (len(classes) - 1), _LEAST_OVERLAP)
         pairs = [
             {"labels": [classes[first], classes[second]], "cosine": round(float(likeness[first, second]), 2)}
-            for first, second in np.argwhere(likeness >= _OVERLAP)
+            for first, second in np.argwhere(likeness >= least)
         ]
         return sorted(pairs, key=lambda pair: -pair["cosine"])
 
