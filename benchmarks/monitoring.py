@@ -1,4 +1,4 @@
-"""Monitoring, promotion, routing and suggestions, on real texts. The figures of docs/performance.md.
+"""Monitoring, promotion and routing, on real texts. The figures of docs/performance.md.
 
     python benchmarks/monitoring.py FIGURE [SET ...]
 
@@ -235,31 +235,6 @@ def forecast(name: str) -> Iterator[Row]:
         }
 
 
-def suggestions(name: str) -> Iterator[Row]:
-    """From 200 random labels, in rounds of 100 from a pool of 4,000. The test rows are 1,500 others.
-
-    The goal is the mean macro F1 of five random draws of 1,000. The curve is the mean of the seeds.
-    """
-    rows = load(name)
-    test, pool = rows[:1500], rows[1500:5500]
-    draws = (pool.sample(1000, random_state=seed) for seed in range(5))
-    goal = np.mean([macro_f1(train(draw, folds=2).model, test) for draw in draws])
-    sizes = np.arange(200, 1101, 100)
-    scores = np.empty((2, len(sizes)))
-    for seed in range(len(scores)):
-        labelled = pool.sample(200, random_state=seed)
-        for at in range(len(sizes)):
-            model = train(labelled, folds=2).model
-            scores[seed, at] = macro_f1(model, test)
-            if at + 1 < len(sizes):
-                chosen = suggest(model, pool.text.reset_index(), 100).table["index"].astype(int)
-                labelled = pd.concat([labelled, pool.loc[chosen]])
-    curve = scores.mean(axis=0)
-    first = int(np.argmax(curve >= goal))
-    needed = np.interp(goal, curve[first - 1 : first + 1], sizes[first - 1 : first + 1]) if first else np.nan
-    yield {"1,000 random": goal, "1,000 suggested": curve[sizes == 1000].item(), "labels needed": needed}
-
-
 def memory() -> Iterator[Row]:
     """Each command's peak resident megabytes, on short texts with labels and without."""
     rows = pd.read_csv(DATA / "corpora" / "tweeteval_emoji.csv.gz", dtype=str, usecols=["text", "label"])
@@ -283,7 +258,7 @@ def memory() -> Iterator[Row]:
 
 
 def main() -> None:
-    by_set = {"familiarity": familiarity, "drift": drift, "forecast": forecast, "suggest": suggestions}
+    by_set = {"familiarity": familiarity, "drift": drift, "forecast": forecast}
     by_set |= {"status": statuses, "contest": contests, "routing": routing}
     whole = {"out-of-scope": out_of_scope, "memory": memory}
     parser = argparse.ArgumentParser(
