@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 from prefect import get_client
@@ -198,7 +198,7 @@ def _settings_in(definition: dict[str, Any]) -> Settings:
     """An entry's settings, with the values of the variables, of Prefect or the environment, that it names."""
     resolved: dict[str, Any] = asyncio.run(resolve_variables(definition))
     try:
-        settings = in_file(apply_values(resolved, {}, remove_notset=False))
+        settings = in_file(cast(dict[str, Any], apply_values(resolved, {}, remove_notset=False)))
     except (ValueError, TypeError, AttributeError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise InputError(f"{DEFINITIONS} has a bad setting under {definition['name']}: {cause}") from error
