@@ -20,7 +20,7 @@ from vectorduel.classifiers.estimators import FittedClassifier, one_openmp_threa
 from vectorduel.classifiers.heads import SURE, Head, Linear, PerLabel
 from vectorduel.classifiers.linear import LinearClassifier
 from vectorduel.classifiers.logistic import Logistic
-from vectorduel.classifiers.network import Network
+from vectorduel.classifiers.network import HiddenLayers
 from vectorduel.classifiers.own import (
     THRESHOLDED,
     for_one_label,
@@ -115,5 +115,5 @@ def as_head(estimator: BaseEstimator, n_classes: int) -> Head:
     if type(estimator) is MLPClassifier and estimator.activation == "relu":
         weights = tuple(np.ascontiguousarray(layer, np.float32) for layer in estimator.coefs_)
         intercepts = tuple(layer.astype(np.float32) for layer in estimator.intercepts_)
-        return Network(n_classes, estimator.classes_, weights, intercepts)
+        return HiddenLayers(n_classes, estimator.classes_, weights, intercepts)
     return with_own_rule(FittedClassifier(n_classes, np.asarray(estimator.classes_), estimator))

@@ -9,7 +9,7 @@ from vectorduel.features.matrix import Features
 
 
 @dataclass(frozen=True, eq=False)
-class Network(Head):
+class HiddenLayers(Head):
     """Layers of ``values @ weights + intercepts``, with a ReLU between each two. The scores are logits."""
 
     weights: tuple[np.ndarray, ...]

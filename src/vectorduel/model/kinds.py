@@ -66,7 +66,7 @@ KINDS = {
     "routing": "model.routing.Routing",
     # Heads.
     "linear": "classifiers.heads.Linear",
-    "mlp": "classifiers.network.Network",
+    "mlp": "classifiers.network.HiddenLayers",
     "per_label": "classifiers.heads.PerLabel",
     "sklearn_classifier": "classifiers.estimators.FittedClassifier",
 }
