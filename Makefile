@@ -18,7 +18,7 @@ ACTIVATE := PATH="$$PWD/$(BIN):$$PATH"
 help:
 	@echo "make demo       Compare text representations on Reuters R8"
 	@echo "make test       Run the tests. Choose some with ARGS=tests/data"
-	@echo "make test-fast  Run those that need no server, in two minutes"
+	@echo "make test-fast  Run those that need no server, in about a third of the time"
 	@echo "make options    Write docs/options.md and the editors' hints, after a change to an option"
 	@echo "make reproduce  Run the DVC pipeline"
 	@echo "make bench      Time vectorduel beside its peers. Choose cases with ARGS"
