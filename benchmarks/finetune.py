@@ -5,8 +5,8 @@
     python benchmarks/finetune.py CORPORA --per-class 16
 
 CORPORA is a folder of NAME.csv.gz files with text and label columns. Repeated texts go, 600 random rows are
-held out, and the training rows are drawn from the rest. A preset chooses its model by 3-fold cross-validation
-on those. "finetune" is one training with no choice, and "shuffled" is the same on shuffled labels. A second
+held out, and the training rows are drawn from the rest. A preset chooses its model by cross-validation on
+those. "finetune" is one training with no choice, and "shuffled" is the same on shuffled labels. A second
 run goes on where the first stopped.
 """
 
@@ -29,7 +29,7 @@ from vectorduel.selection.search.plan import make_plan
 
 HELD_OUT = 600
 SETS = "pros_cons,trec,uci_sentences,crowdflower_emotion,tweeteval_emotion,youtube_spam"
-FEW_SHOT_SETS = "pros_cons,clickbait,sms_spam,youtube_spam,news_aggregator,corporate_messaging"
+FEW_SHOT_SETS = "sms_spam,sst2,ade,political_media,babe_media_bias,youtube_spam"
 
 
 def split(folder: Path, name: str, rows: int, per_class: int | None) -> tuple[Corpus, Corpus]:
@@ -41,7 +41,7 @@ def split(folder: Path, name: str, rows: int, per_class: int | None) -> tuple[Co
 
 
 def by_preset(preset: str, train: Corpus, unseen: list[str], folder: str) -> tuple[list[str], str]:
-    result = compare(train, preset=preset, folds=3, store=folder)
+    result = compare(train, preset=preset, store=folder)
     return result.model.predict(unseen).tolist(), result.verdict.recommended.name
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from prefect import flow
 
 from vectorduel.flows.deployed import deployed
-from vectorduel.flows.display import say, step_progress
+from vectorduel.flows.display import say
 from vectorduel.flows.runner import runner_on
 from vectorduel.studies.lab import Lab
 from vectorduel.studies.page import publish
@@ -45,15 +45,10 @@ def study_flow(
         tempfile.TemporaryDirectory() as scratch,
     ):
         with runner_on(dask) as runner:
-            lab = Lab(runner, store, say)
+            lab = Lab(runner, store, say, run.log_scores)
             request.write(lab, Path(scratch))
         publish(Path(scratch), request.out, overwrite)
-        say(f"Wrote {request.out}. Logging to MLflow...")
         run.log_files(Path(scratch))
-        with step_progress(len(lab.comparisons)) as running:
-            for comparison in lab.comparisons:
-                with running(f"log {len(comparison.entries)} runs on {comparison.corpus.name}"):
-                    run.log_scores(comparison)
     if lab.not_run:
         say("Some parts were not run. The report's last table says which, and why.", "yellow")
     say(f"\nReport   {request.out / 'report.md'}")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vectorduel import InputError, evaluate, read_corpus
+from vectorduel import InputError, evaluate, load_model, read_corpus
 from vectorduel.api.suggesting import suggest
 
 
@@ -81,3 +81,36 @@ def test_it_finds_texts_of_a_rare_class(train, draw, trained_on, pool):
     assert evaluate(model, both).status != "good", "Such easy picks say nothing of other texts."
     with pytest.raises(InputError, match="garden"):
         suggest(model, pool[["body"]], class_="gardn")
+
+
+def test_many_picks_do_not_depend_on_the_labels_of_the_scored_rows(train, trained_on, pool, tmp_path):
+    """Else they would avoid texts like those rows, which would then score too low."""
+    rows = trained_on[:200]
+    both = [rows, rows.assign(queue=rows.queue.sample(frac=1, random_state=0).to_numpy())]
+    for reason in ("typical", "doubt"):
+        models = [
+            load_model(train(own).save(tmp_path / f"{reason}{n}") / "model") for n, own in enumerate(both)
+        ]
+        first, second = (filled(model, pool, 100) for model in models)
+        assert first.body.tolist() == second.body.tolist()
+        assert set(first.picked_by) == {reason, "random"}
+        assert first.prediction.tolist() == models[0].predict(first).tolist()
+        both = [pd.concat([own, first[["body", "queue", "picked_by"]]]) for own in both]
+
+
+def test_few_picks_go_by_the_models_own_doubt(train, trained_on, pool):
+    model = train(trained_on[:200]).model
+    table = filled(model, pool, 20).query("picked_by == 'doubt'")
+    assert table.confidence.max() < model.predict_table(pool).confidence.quantile(0.25)
+
+
+def test_a_limit_of_size_leaves_out_the_picker(model, train, trained_on, pool):
+    rows = pd.concat([trained_on[:200], filled(model, pool, 100)])
+    limited = train(rows, max_size=50).model
+    assert limited.picker is None and set(filled(limited, pool, 50).picked_by) == {"typical", "random"}
+
+
+def test_many_rows_that_the_model_itself_chose_get_a_warning(model, train, trained_on, pool):
+    found = filled(model, pool, 60, class_=["login"])
+    said = [str(train(pd.concat([trained_on[:size], found])).notices) for size in (200, 600)]
+    assert ["may be too low" in one for one in said] == [True, False]

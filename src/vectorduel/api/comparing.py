@@ -20,6 +20,7 @@ from vectorduel.monitoring.baseline import with_baseline, with_verdict
 from vectorduel.selection.config import Config, load_config
 from vectorduel.selection.search.curves import gain_from_all_rows, learning_curves
 from vectorduel.selection.search.exhaustive import exhaustive
+from vectorduel.selection.search.picker import fit_picker
 from vectorduel.selection.search.plan import Plan, make_plan
 from vectorduel.selection.search.race import Race
 from vectorduel.selection.search.spending import losers_on_a_sample, paying
@@ -156,6 +157,8 @@ def run_plan(
     if whole is not None:
         with status("Refitting on the held-out rows too"):
             verdict, model = _refit_all(verdict, plan, chosen, whole, runner)
+    if chosen.name in recipes and (picker := fit_picker(plan, recipes[chosen.name], runner)):
+        model, tested = (replace(one, picker=picker) for one in (model, tested))
     tested = with_verdict(tested, verdict)
     return Result(verdict, tested if whole is None else with_verdict(model, verdict), tested)
 

@@ -50,8 +50,7 @@ class _Row:
     hash: int
     text: str
     cells: list[str]
-    raw: np.ndarray
-    blank: bool
+    inputs: tuple[str, ...]
 
 
 def suggest(
@@ -71,6 +70,8 @@ def suggest(
     wanted = [_classes_called(model, str(name)) for name in as_columns(settings.class_)]
     pools = [Reservoir(suggesting.POOL * count, distinct=True) for _ in range(len(wanted) or 1)]
     random, labels = Reservoir(2 * count, distinct=True), None
+    n_random = 0 if wanted else _random_rows(model, count)
+    scorer = model.scorer if wanted else suggesting.doubter(model, count - n_random)
     labelled, skipped, rows = [], Counter[str](), 0
     for batch in read_whole_batches(data, wanted_columns(model, settings), settings.encoding):
         if labels is None:
@@ -91,17 +92,18 @@ def suggest(
             free &= ~marked
         free &= np.array([any(map(str.isalnum, own)) for own in texts])
 
-        hashes, (raw, blank) = (
-            unit.text[free],
-            model.scorer.read([list(compress(c, free)) for c in batch.cells]),
-        )
+        hashes, inputs = unit.text[free], [list(compress(column, free)) for column in batch.cells]
         shortened = (own[:READ_CHARACTERS] for own in compress(texts, free))
         cells = (own for _, own in compress(batch.columns.rows, free))
-        candidates = objects(map(_Row, hashes.tolist(), shortened, cells, map(np.copy, raw), blank))
+        candidates = objects(map(_Row, hashes.tolist(), shortened, cells, zip(*inputs, strict=True)))
         places, reserved = suggesting.random_draws(hashes)
         random.add(places[reserved], row=candidates[reserved])
-        orders = [suggesting.distance_from(model, raw, own) for own in wanted]
-        for pool, order in zip(pools, orders or [suggesting.sureness(model, raw)], strict=True):
+        orders = [np.zeros(len(hashes))]  # The hashes alone then decide, which gives a random pool.
+        if scorer:
+            raw = scorer.scores(inputs)
+            orders = [suggesting.distance_from(model, raw, own) for own in wanted]
+            orders = orders or [suggesting.sureness(model, raw)]
+        for pool, order in zip(pools, orders, strict=True):
             pool.add(_by_value_then_text(order, hashes)[~reserved], row=candidates[~reserved])
         rows += len(texts)
         if on_rows:
@@ -111,13 +113,8 @@ def suggest(
     if causes := [f"{number:,} {reason}" for reason, number in skipped.items() if number]:
         notices.append(f"Of {counted(rows, 'row')}, it skipped {listed(causes)}.")
     taken = np.sort(np.concatenate(labelled)) if labelled else np.empty(0, np.uint64)
-    chosen = _choose(
-        [_new(pool, taken) for pool in pools],
-        _new(random, taken),
-        count,
-        0 if wanted else _random_rows(model, count),
-        bool(wanted),
-    )
+    why = picks.CLASS if wanted else picks.DOUBT if scorer else picks.TYPICAL
+    chosen = _choose([_new(pool, taken) for pool in pools], _new(random, taken), count, n_random, why)
     if not chosen:
         raise InputError(" ".join(["No row is left to label. Give new texts without labels.", *notices]))
     if len(chosen) < count:
@@ -157,21 +154,21 @@ def _new(pool: Reservoir, labelled: np.ndarray) -> list[_Row]:
 
 
 def _choose(
-    pools: list[list[_Row]], random: list[_Row], count: int, n_random: int, by_class: bool
+    pools: list[list[_Row]], random: list[_Row], count: int, n_random: int, why: str
 ) -> list[tuple[_Row, str]]:
     """The rows and their reasons, best first. Random ones are spread evenly: a file may be left half done."""
-    if by_class:
-        best = [(row, picks.CLASS) for row in chain.from_iterable(zip_longest(*pools)) if row]
+    if why == picks.CLASS:
+        best = [(row, why) for row in chain.from_iterable(zip_longest(*pools)) if row]
     else:
         (pool,) = pools
         varied = list(suggesting.varied([row.text for row in pool], count)) if pool else []
-        best = [(pool[place], picks.DOUBT) for place in varied]
+        best = [(pool[place], why) for place in varied]
     drawn = [(row, picks.RANDOM) for row in random]
     rows = [*drawn[:n_random], *best[: 2 * count], *drawn[n_random:]]
     if not rows:
         return []
     rows = [rows[place] for place in suggesting.originals([row.text for row, _ in rows])[:count]]
-    if by_class:
+    if why == picks.CLASS:
         return rows
     are_random = np.array([reason == picks.RANDOM for _, reason in rows])
     progress = np.empty(len(rows))
@@ -191,9 +188,12 @@ def _as_table(
     for name in trained.columns if are_several else [to_fill]:
         if name not in table and not (are_several and batch.columns.find_field(name) is not None):
             table[name] = ""
-    raw, target = np.array([row.raw for row, _ in chosen]), model.target
+    raw, blank = model.scorer.read(
+        [list(cells) for cells in zip(*(row.inputs for row, _ in chosen), strict=True)]
+    )
+    target = model.target
     decided = target.decide(model.calibration.margins(raw))
-    confidence = model.calibration.confidence(raw, np.array([row.blank for row, _ in chosen])).round(4)
+    confidence = model.calibration.confidence(raw, blank).round(4)
     table[_unused("prediction", table)] = target.as_cells(decided)
     table[_unused("confidence", table)] = confidence
     for name in [name for name in own if names.plain(name.rpartition(".")[2]) == picks.PICKED_BY]:

@@ -18,7 +18,7 @@ from vectorduel.data.labels import ClassReader, check_classes
 from vectorduel.data.later_labels import label_name, labels_called, likely_labels
 from vectorduel.data.limits import check_size
 from vectorduel.data.lists import Labels
-from vectorduel.data.picks import picked_rows
+from vectorduel.data.picks import picked_rows, steered_notices
 from vectorduel.data.readers.objects import is_column, with_labels
 from vectorduel.data.readers.shapes import tool_labels
 from vectorduel.data.readers.sources import Source, open_table
@@ -263,7 +263,7 @@ def _parsed(table: Roles, name: str, keep_empty: bool) -> Corpus:
         picked=picked if any(picked := picked_rows(columns)) else None,
         row_numbers=list(map(int, numbers)),
         row_files=[number.file for number in numbers if isinstance(number, RowNumber)] or None,
-        notices=table.notices,
+        notices=[*table.notices, *steered_notices(columns)],
     ).with_inputs({field: cells[field] for field in schema.inputs})
     if schema.group:  # A row without a group is a group of its own.
         written = cells.get(schema.group, empty)

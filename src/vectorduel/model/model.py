@@ -60,6 +60,8 @@ class Model:
     """The threshold for ``target_precision``, which applies unless ``min_confidence`` is given."""
     schema: Schema = NO_SCHEMA
     """What each column meant in training. Models of formats 1 and 2 get a lenient one."""
+    picker: Scorer | None = None
+    """The same recipe, fitted on the picked rows alone. ``suggest`` chooses further rows by its doubt."""
 
     def __post_init__(self) -> None:
         schema = self.schema if self.schema.inputs else lenient_schema(self.scorer, self.record)

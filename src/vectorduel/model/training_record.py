@@ -61,6 +61,8 @@ class TrainingRecord:
     """The old and the new name of each class that was renamed for training."""
     held_out_texts: np.ndarray | None = None
     """The sorted hashes of all held-out texts. They have a label, so ``suggest`` passes over them."""
+    picked: int = 0
+    """How many training rows a model had picked for labelling."""
 
     @property
     def usual_shares(self) -> np.ndarray:

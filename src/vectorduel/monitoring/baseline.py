@@ -13,7 +13,7 @@ from vectorduel.model.training_record import HeldOutAnswers, OutOfFold, Training
 from vectorduel.monitoring.drift import UNFAMILIAR, class_flags
 from vectorduel.selection.statistics.evidence import Estimate
 from vectorduel.selection.verdict.verdict import Verdict
-from vectorduel.task.holdout import held_out
+from vectorduel.task.holdout import held_out, picked
 from vectorduel.task.inputs import Cells
 from vectorduel.task.problem import Problem
 from vectorduel.task.units import Unit
@@ -69,6 +69,7 @@ def with_baseline(
         usual_unfamiliar=int(np.count_nonzero(known.of_signals(word_shares, raw) < UNFAMILIAR)),
         usual_answers=class_flags(model, raw).sum(axis=0),
         labels_digest=hashlib.sha256(problem.y[problem.final.train].astype(np.uint16).tobytes()).hexdigest(),
+        picked=int(picked(problem.corpus)[problem.final.train].sum()),
     )
     return replace(model, known=known, record=record, schema=problem.corpus.schema)
 

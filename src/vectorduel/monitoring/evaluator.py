@@ -125,7 +125,7 @@ class Evaluator:
             self._rows[reason] += int(np.count_nonzero(scored & rows))
             scored &= ~rows
         self._rows["all"] += len(texts)
-        self._is_marked |= not {picks.DOUBT, picks.CLASS}.isdisjoint(
+        self._is_marked |= not {picks.DOUBT, picks.TYPICAL, picks.CLASS}.isdisjoint(
             compress(picks.reasons(batch.columns), scored)
         )
 

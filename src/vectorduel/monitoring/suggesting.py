@@ -5,14 +5,20 @@ each pick is the one that best stands for the doubtful texts that no earlier pic
 
 Such picks cannot score a model, so random rows are mixed in. If those were drawn from whatever earlier picks
 had left, they would get easier with each round. So a hash of the text reserves a share of all texts for them.
+
+A model is sure of texts like its training rows, so its picks avoid them. A fold that leaves such a row out
+then knows less about it than about a new text, and scores too low. So once the picks are many, they are
+chosen by a model that has seen no scored row.
 """
 
 import numpy as np
 from scipy import sparse
 
+from vectorduel.data.picks import HARMLESS_SHARE
 from vectorduel.features.matrix import unit_sparse_rows
 from vectorduel.model.familiarity import words_in
 from vectorduel.model.model import Model
+from vectorduel.model.scorer import Scorer
 
 POOL = 6
 """Doubtful texts for each pick."""
@@ -21,6 +27,14 @@ _AT_ONCE = 2_000
 """Texts whose likeness is held as one square matrix."""
 _SAME = 0.95
 """From this cosine up, two texts are near copies."""
+
+
+def doubter(model: Model, picks: int) -> Scorer | None:
+    """Whose doubt may choose so many more picks. None if no scorer's may, so that typical texts are taken."""
+    record = model.record
+    if not (record and record.promise) or record.picked + picks <= HARMLESS_SHARE * record.usual_texts:
+        return model.scorer
+    return model.picker
 
 
 def sureness(model: Model, raw: np.ndarray) -> np.ndarray:

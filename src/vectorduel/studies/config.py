@@ -13,6 +13,7 @@ from vectorduel.selection.config import read_settings
 from vectorduel.utils.errors import InputError, unknown
 
 Folds = Annotated[int, Field(ge=2, le=100)]
+ArmName = Literal["published", "corrected", "modern", "neural", "published-all-rows", "corrected-all-rows"]
 
 
 class _Section(BaseModel):
@@ -99,6 +100,8 @@ class Arm(_Section):
     word_vectors: dict[str, str] = {}
     contextual: dict[str, str] = {}
     further: dict[str, str] = {}
+    default: bool = False
+    """Whether the model that a comparison recommends under the defaults also takes part."""
 
     @property
     def vectorizers(self) -> dict[str, str]:
@@ -108,7 +111,7 @@ class Arm(_Section):
 class SparseVictoryStudy(_Section):
     classifiers: dict[str, str]
     caps: dict[str, Cap] = {}
-    arms: dict[Literal["published", "corrected", "modern", "published-all-rows", "corrected-all-rows"], Arm]
+    arms: dict[ArmName, Arm]
     heat_maps: list[str] = []
 
     @model_validator(mode="after")

@@ -1,7 +1,8 @@
 """Runs a study's comparisons, and keeps what they gave and what could not be run."""
 
+import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -14,8 +15,14 @@ from vectorduel.selection.config import load_config
 from vectorduel.selection.recipes.grid import make_recipes
 from vectorduel.selection.search.exhaustive import exhaustive
 from vectorduel.selection.search.plan import make_plan
+from vectorduel.selection.search.race import Race
 from vectorduel.selection.verdict.collecting import collect
 from vectorduel.selection.verdict.comparison import Comparison, Pairing
+from vectorduel.selection.verdict.verdict import decide
+from vectorduel.utils.errors import InputError
+
+DEFAULT = "vectorduel"
+"""What the tables call the model that a comparison recommends under the defaults."""
 
 
 @dataclass
@@ -25,7 +32,8 @@ class Lab:
     runner: Runner = run_on_threads
     store: str | None = None
     announce: Callable[[str], None] = lambda message: None
-    comparisons: list[Comparison] = field(default_factory=list)
+    record: Callable[[Comparison], None] = lambda comparison: None
+    """Hears each comparison as it ends. They are not kept, as together they would fill the memory."""
     not_run: list[tuple[str, str, str]] = field(default_factory=list)
     """What, on which data set, and why."""
     _scores: list[pd.DataFrame] = field(default_factory=list)
@@ -62,7 +70,7 @@ class Lab:
         )
         plan = make_plan(corpus, config, protocol=protocol, fold=fold, own=own, measure=False)
         comparison = collect(plan, exhaustive(plan, self.runner))
-        self.comparisons.append(comparison)
+        self.record(comparison)
         entries = {entry.candidate: entry for entry in comparison.entries}
         reasons = {failure.candidate: failure.reason for failure in comparison.failures}
         scores, found = comparison.scores.drop(columns=["classifier", "fit_seconds"]), {}
@@ -76,3 +84,26 @@ class Lab:
             rows = scores[scores["candidate"] == name]
             self._scores.append(pd.DataFrame({**about, "classifier": classifier, **rows}))
         return found
+
+    def run_default(self, part: str, corpus: Corpus, scored: np.ndarray) -> None:
+        """Score the default comparison's model on the rows marked as ``scored``. It sees only the others."""
+        self.announce(f"{corpus.name}: {part}, the default comparison")
+        try:
+            plan = make_plan(replace(corpus, held_out=scored.tolist()), load_config(store=self.store))
+            comparison = collect(plan, Race(plan, self.runner).run())
+            self.record(comparison)
+            if (chosen := decide(comparison).recommended) is None:
+                raise InputError(comparison.failures[0].reason)
+            (trial,) = plan.refit([one for one in plan.recipes if one.name == chosen.name], self.runner)
+            scorer = plan.scorer(trial)
+        except InputError as error:
+            self.not_run.append((DEFAULT, corpus.name, str(error)))
+            return
+        problem, rows = plan.problem, np.flatnonzero(scored)
+        calibration = problem.calibration(chosen.raw_scores, comparison.metric)
+        with warnings.catch_warnings(action="ignore"):  # The comparison has them among its notices.
+            margins = calibration.margins(scorer.scores(problem.cells(rows)))
+        row = {"part": part, "dataset": corpus.name, "method": DEFAULT, "concepts": 0}
+        row |= {"classifier": chosen.classifier, "candidate": chosen.candidate, "fold": 0}
+        row |= {name: problem.target.score(name, problem.y[rows], margins) for name in problem.target.metrics}
+        self._scores.append(pd.DataFrame([row | {"protocol": "strict"}]))

@@ -7,6 +7,7 @@ full:
     AdaBoost: adaboost
     Logit: logreg(C=1.0,solver=lbfgs)
     SVM: svm
+    MLP: mlp
   caps:
     GradientBoost: {rows: 200, classes: 6}
 
@@ -59,11 +60,27 @@ full:
       sparse: {<<: *wide, N-grams: ngrams+chars}
       contextual:
         E5 layers: layers:e5-small
+      default: true
+
+    # The paper's future work: whether a neural classifier changes the winner.
+    neural:
+      protocol: strict
+      rows: 1000
+      words: 60000
+      classifiers: [SVM, MLP]
+      sparse:
+        Tf-Idf: tfidf
+      word_vectors:
+        Word2Vec: mean(normalize=false):word2vec
+        spaCy: mean(normalize=false):spacy:en_core_web_lg
+      contextual:
+        MiniLM: mean:minilm
+        E5 layers: layers:e5-small
 
     # The first two without a cap, for what needs no training and no transformer.
     published-all-rows:
       protocol: published
-      classifiers: [SVM]
+      classifiers: [Logit, SVM]
       sparse: *narrow
       word_vectors:
         spaCy: halving:spacy:en_core_web_lg
@@ -91,5 +108,6 @@ short:  # Needs no download and no extra.
       contextual: null
       further: null
     modern: null
+    neural: null
     published-all-rows: null
     corrected-all-rows: null

@@ -98,3 +98,5 @@ def _run_arm(study: SparseVictoryStudy, lab: Lab, part: str, arm: Arm, corpus: C
             term = Term.parse(study.classifiers[classifier])
             estimator = RowCapped(make_classifier(term.name, term.settings, seed=0), cap.rows)
         lab.run(part, corpus, fold, arm.protocol, methods, classifier, estimator, tokenizer=tokenizer)
+    if arm.default:
+        lab.run_default(part, corpus, fold == 0)

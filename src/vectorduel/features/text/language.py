@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import numpy as np
@@ -50,13 +50,18 @@ def corpus_language(texts: Sequence[str]) -> Language | None:
 
     A fixed sample of the texts votes. Those too short to judge alone are judged together.
     """
+    rows = np.random.default_rng(0).permutation(len(texts))[:_SAMPLED_TEXTS]
+    return _language_of(tuple(texts[row].strip()[:_CHARACTERS_A_TEXT] for row in rows))
+
+
+@lru_cache(maxsize=1)  # Loading the identifier takes a second, and a study asks for each classifier.
+def _language_of(sample: tuple[str, ...]) -> Language | None:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     votes: Counter[str] = Counter()
     unclear = []
-    for row in np.random.default_rng(0).permutation(len(texts))[:_SAMPLED_TEXTS]:
-        text = texts[row].strip()[:_CHARACTERS_A_TEXT]
+    for text in sample:
         code, confidence = identifier.classify(text)
         if confidence > _CONFIDENCE:
             votes[code] += 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vectorduel.features.methods.names import join_candidate, split_candidate
 from vectorduel.features.methods.registry import DEFAULT_ENCODER, METHODS
 from vectorduel.features.text.language import corpus_language
-from vectorduel.selection.presets import PRESETS
+from vectorduel.selection.presets import FEW_ROWS, PRESETS
 from vectorduel.selection.recipes.registry import RECIPES, named_kind
 from vectorduel.utils.errors import InputError
 
@@ -14,13 +14,17 @@ _OTHER_ENCODER = "multilingual"
 
 
 def for_language(
-    preset: str, chosen: Sequence[str] | None, texts: Sequence[str], n_classes: int = 2
+    preset: str,
+    chosen: Sequence[str] | None,
+    texts: Sequence[str],
+    n_classes: int = 2,
+    n_rows: int = FEW_ROWS,
 ) -> tuple[list[str], list[str]]:
     """The candidates for these texts, and notices about their language.
 
     A preset's English encoders give way to the multilingual one. Candidates that a user has ``chosen`` stay.
     """
-    candidates = list(chosen or PRESETS[preset].candidates_for(n_classes))
+    candidates = list(chosen or PRESETS[preset].candidates_for(n_classes, n_rows))
     english = list(dict.fromkeys(encoder for name in candidates for encoder in _english_encoders(name)))
     language = corpus_language(texts) if english else None
     if language is None or language.english:

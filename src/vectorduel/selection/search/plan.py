@@ -24,7 +24,7 @@ from vectorduel.selection.recipes.language import for_language
 from vectorduel.selection.recipes.length import short_twins
 from vectorduel.selection.recipes.names import asks_for_names, names_candidates
 from vectorduel.selection.search.trials import Failure, Trial
-from vectorduel.task.holdout import sampled, with_holdout
+from vectorduel.task.holdout import held_out, sampled, with_holdout
 from vectorduel.task.problem import Problem, Protocol
 from vectorduel.task.splits import Split
 from vectorduel.utils.errors import InputError, Unavailable
@@ -49,7 +49,8 @@ def make_plan(
     is only trained on, and ``protocol`` goes with it. Without ``measure``, latency and size are NaN.
     """
     n_classes = len(label_counts(corpus.label_sets))
-    candidates, notices = for_language(config.preset, config.candidates, corpus.texts, n_classes)
+    n_rows = min(int(np.count_nonzero(~held_out(corpus))), config.sample or len(corpus))
+    candidates, notices = for_language(config.preset, config.candidates, corpus.texts, n_classes, n_rows)
     config = config.model_copy(update={"balanced": config.weighs_classes})
     twins = {} if config.candidates else short_twins(candidates, corpus.texts)
     if config.classes is not None and not any(map(asks_for_names, candidates)):

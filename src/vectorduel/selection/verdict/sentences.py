@@ -129,8 +129,6 @@ def _expectation(verdict: Choice) -> str:
         return ""
     comparison, scale, score = verdict.comparison, verdict.scale, verdict.score(verdict.recommended)
     said = f"Expected {comparison.scoring.words} on new texts like these: {_span(verdict, verdict.expected)}."
-    if any(comparison.corpus.picked or ()) and not verdict.held_out:
-        said += " That is likely too low after rounds of picked labels: check it with a random --test file."
     if verdict.refitted_rows:
         return (
             f"{said} That was cross-validated on the saved model's {verdict.refitted_rows:,} rows, and the "
