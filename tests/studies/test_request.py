@@ -22,7 +22,7 @@ def test_the_packaged_candidates_are_well_spelt():
     names = {name for arm in sparse.arms.values() for name in arm.vectorizers.values()}
     names |= {recipe.candidate, recipe.without_vlac}
     recipes = make_recipes(load_config(candidates=list(names), classifiers=list(sparse.classifiers.values())))
-    assert len(recipes) == len(names) * 5
+    assert len(recipes) == len(names) * 6
 
 
 def test_a_config_changes_only_its_keys():

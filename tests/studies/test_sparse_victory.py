@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -13,9 +14,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import train_test_split
 
+from vectorduel import compare
+from vectorduel.selection.presets import PRESETS, Preset
 from vectorduel.studies.catalog import read_catalog
+from vectorduel.studies.lab import Lab
 from vectorduel.studies.sparse_victory import RowCapped, imbalance
-from vectorduel.studies.sparse_victory_report import sparse_margins
+from vectorduel.studies.sparse_victory_wins import sparse_margins
 from vectorduel.utils.errors import InputError
 
 SMALL = "word2vec(dim=8,epochs=5)"
@@ -51,6 +55,12 @@ def out(tickets, tmp_path_factory, write_rows, carry_out):
                 "classifiers": ["SVM"],
                 "sparse": {"Tf-Idf": "tfidf"},
                 "contextual": {"Dense": f"mean:{SMALL}"},
+            },
+            "neural": {
+                "protocol": "strict",
+                "classifiers": ["SVM", "MLP"],
+                "sparse": {"Tf-Idf": "tfidf"},
+                "word_vectors": {"Word2Vec": f"mean:{SMALL}"},
             },
             "corrected-all-rows": {
                 "protocol": "strict",
@@ -127,6 +137,42 @@ def test_samples_and_whole_sets_are_compared_on_the_same_entrants(out, table, pa
     f1 = 100 * scores.pivot_table("macro_f1", "dataset", "method")
     row = table(out, "wins").set_index(["arm", "against"]).loc[part, against]
     assert row["margin"] == pytest.approx((f1["Tf-Idf"] - f1["Word2Vec"]).mean())
+
+
+def test_the_groups_of_sets_add_up_to_all_wins(out, table):
+    groups = table(out, "wins-by-group").groupby(["by", "arm"])[["sets", "wins"]].sum()
+    whole = table(out, "wins").query("against == 'word vectors'").set_index("arm")[["sets", "wins"]]
+    for by in ("category", "size", "balance"):
+        assert groups.loc[by].to_dict() == whole.to_dict()
+
+
+def test_a_size_band_holds_only_runs_on_that_many_rows(tmp_path, write_rows, carry_out, table):
+    rows = [(f"w{row % 97} c{row % 2}", row % 2) for row in range(10_000)]
+    write_rows(tmp_path / "a.csv", ["text", "label"], rows)
+    write_rows(tmp_path / "catalog.csv", ["name", "file", "category"], [("a", "a.csv", "news")])
+    whole = {"protocol": "published", "classifiers": ["SVM"], "sparse": {"Whole": "tfidf"}}
+    sample = {"rows": 50, "classifiers": ["SVM"], "word_vectors": None}
+    arms = {"published": sample, "corrected": None, "published-all-rows": whole}
+    out = carry_out("sparse-victory", tmp_path, {"arms": arms}, str(tmp_path), short=True)
+    ours = [set(table(out, f"table-{n}").query("source == 'ours'")["column"]) for n in (2, 3)]
+    assert ours == [{"Tf-Idf", "FeatureHash"}, {"Whole"}]
+
+
+def test_the_neural_table_has_each_classifiers_own_scores(out, table):
+    scores = table(out, "scores").query("part == 'neural'").groupby(["classifier", "method"])["macro_f1"]
+    rows = table(out, "neural").set_index(["classifier", "vectorizer"])
+    assert rows["macro_f1"].to_dict() == pytest.approx((100 * scores.mean()).to_dict())
+    assert rows["sets_topped"].groupby("classifier").sum().to_dict() == {"MLP": 2, "SVM": 2}
+
+
+def test_the_default_scores_what_compare_gives_on_the_training_part(tickets, monkeypatch):
+    monkeypatch.setitem(PRESETS, "standard", Preset("No download", ("tfidf", "chars")))
+    labels = [label if row % 7 else "login" for row, label in enumerate(tickets.labels)]
+    corpus, scored, lab = replace(tickets, labels=labels), np.arange(len(labels)) % 5 == 0, Lab()
+    lab.run_default("modern", corpus, scored)
+    train, test = (corpus.take(np.flatnonzero(rows).tolist()) for rows in (~scored, scored))
+    expected = f1_score(test.labels, compare(train).model.predict(test.texts), average="macro")
+    assert lab.scores["macro_f1"].item() == pytest.approx(expected) and expected < 1
 
 
 def test_what_is_missing_is_listed_and_names_stay_text(out, table):

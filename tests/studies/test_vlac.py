@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -16,6 +17,7 @@ from vectorduel.data.datasets import fetch
 from vectorduel.studies.config import load_study
 from vectorduel.studies.lab import Lab
 from vectorduel.studies.page import paper_figures
+from vectorduel.studies.unsupervised import mutual_information
 from vectorduel.studies.vlac import run_vlac
 from vectorduel.studies.vlac_figures import macro_roc
 from vectorduel.utils.errors import InputError
@@ -48,6 +50,8 @@ def out(tickets, noisy, tmp_path_factory, write_rows, carry_out):
         "strict": at_three,
         "recipe": {"candidate": f"ngrams+vlac:{SMALL}", "folds": ["own"], "standard_split": ["own"]},
         "encoder": {"pooled": "bow", "vlac": f"vlac(n_concepts=2):{SMALL}", "datasets": ["own"], "rows": 60},
+        "lengths": {"embeddings": W2V, "datasets": ["own"], "words": [2, 5], "concepts": [1, 4], "folds": 2},
+        "unsupervised": {"datasets": ["own"], "concepts": 2, "encoder": "bow"},
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
@@ -67,12 +71,38 @@ def test_tfidf_scores_what_scikit_learn_does_under_each_protocol(out, table, tic
 
 
 def test_vlac_s_gain_over_the_pooled_layers_is_that_of_their_folds(out, table):
-    scores = table(out, "scores").query("part == 'encoder'")
-    folds = 100 * scores.pivot(index="fold", columns="method", values="balanced_accuracy")
+    scores = table(out, "scores").query("part.str.startswith('encoder')")
+    assert scores["part"].nunique() == 5
+    folds = 100 * scores.pivot_table("balanced_accuracy", "fold", "method")
     gains = table(out, "encoder").set_index("method")["gain"].dropna()
     expected = folds.mean().drop("Pooled layers") - folds["Pooled layers"].mean()
     assert len(gains) == 3
     assert gains.to_dict() == pytest.approx(expected.to_dict())
+
+
+@pytest.mark.parametrize("words", [2, 5])
+def test_each_length_scores_the_same_texts_cut_short(out, table, tickets, noisy, words):
+    cut = [" ".join(text.split()[:words]) for text in tickets.texts]
+    X = TfidfVectorizer(token_pattern=r"\w+").fit_transform(cut)
+    rows = table(out, "lengths").query("words == @words").set_index("concepts")["points"]
+    assert list(rows.index) == [0, 1, 4]
+    expected = cross_val_score(LinearSVC(), X, noisy, cv=2, scoring="balanced_accuracy").mean()
+    assert rows[0] == pytest.approx(100 * expected)
+
+
+def test_retrieval_finds_the_neighbours_that_scikit_learn_does(out, table, tickets, noisy):
+    X, y = TfidfVectorizer(token_pattern=r"\w+").fit_transform(tickets.texts), np.array(noisy)
+    nearest = NearestNeighbors(n_neighbors=10, metric="cosine").fit(X).kneighbors()[1]
+    rows = table(out, "unsupervised").set_index("method")
+    assert list(rows.index) == ["TF-IDF", "Averaged W2V", "VLAC", "Encoder"]
+    assert rows.loc["TF-IDF", "precision"] == pytest.approx(100 * np.mean(y[nearest] == y[:, None]), abs=0.2)
+
+
+def test_clustering_goes_by_direction_and_scores_one_only_for_the_classes():
+    y = np.arange(60) % 3
+    points = np.eye(3)[y] * np.arange(1, 61)[:, None]
+    assert mutual_information(points, y) == pytest.approx(1)
+    assert mutual_information(points, np.arange(60) // 3 % 2) < 1e-9
 
 
 def test_table_3_sums_up_the_counts_that_the_paper_had(out, table):

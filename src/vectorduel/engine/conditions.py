@@ -3,14 +3,16 @@
 They are settings of the process, so the first step to begin makes them and the last to end undoes them.
 """
 
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import Any
 
 from numba.core import event
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from vectorduel.utils.threads import off_the_clock
 
@@ -55,9 +57,15 @@ class _Compiling(event.Listener):
             held.pop().close()
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(imported_modules: int) -> ThreadpoolController:
+    """Finding the libraries takes longer than many steps do, and only an import can add one."""
+    return ThreadpoolController()
+
+
 def _begin() -> None:
     _undo.enter_context(event.install_listener("numba:compiler_lock", _Compiling()))
-    _undo.enter_context(threadpool_limits(1, user_api="blas"))
+    _undo.enter_context(_thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"))
     _undo.enter_context(warnings.catch_warnings())
     show = warnings.showwarning
 

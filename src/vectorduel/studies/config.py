@@ -52,6 +52,28 @@ class OnEncoder(_Section):
     datasets: list[str]
     rows: int | None = Field(default=None, ge=10)
     """Each set is sampled down to so many."""
+    seeds: PositiveInt = 1
+    """The concepts are found so many times. Any change in the encoder's rounding acts as a new seed."""
+
+
+class ByLength(_Section):
+    """Whether longer documents need more concepts. The same long texts are cut to each number of words."""
+
+    embeddings: str
+    datasets: list[str]
+    rows: int = Field(ge=10)
+    words: list[PositiveInt] = Field(min_length=1)
+    concepts: list[PositiveInt] = Field(min_length=1)
+    folds: Folds
+
+
+class WithoutLabels(_Section):
+    """Retrieval and clustering, scored on ``rows`` documents of each set."""
+
+    datasets: list[str]
+    rows: int = Field(ge=20)
+    concepts: PositiveInt
+    encoder: str
 
 
 class VlacStudy(_Section):
@@ -68,6 +90,8 @@ class VlacStudy(_Section):
     strict: AtOneCount
     recipe: TunedFusion
     encoder: OnEncoder
+    lengths: ByLength
+    unsupervised: WithoutLabels
 
     def is_self_trained(self, kind: str) -> bool:
         """Whether these embeddings are trained on each data set's own texts."""
@@ -77,7 +101,7 @@ class VlacStudy(_Section):
     @model_validator(mode="after")
     def _known_embeddings(self) -> Self:
         parts = (self.concepts, self.roc.embeddings, self.paired.embeddings, self.strict.embeddings)
-        for name in {self.baseline_embeddings}.union(*parts) - set(self.embeddings):
+        for name in {self.baseline_embeddings, self.lengths.embeddings}.union(*parts) - set(self.embeddings):
             raise unknown("embeddings", name, self.embeddings)
         return self
 

@@ -10,8 +10,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from vectorduel.data.corpus import Corpus
-from vectorduel.engine.running import Runner, run_on_threads
+from vectorduel.engine.running import Runner, result, run_on_threads
+from vectorduel.features.matrix import Features
 from vectorduel.selection.config import load_config
+from vectorduel.selection.recipes.features import FeaturesAndHead
 from vectorduel.selection.recipes.grid import make_recipes
 from vectorduel.selection.search.exhaustive import exhaustive
 from vectorduel.selection.search.plan import make_plan
@@ -84,6 +86,19 @@ class Lab:
             rows = scores[scores["candidate"] == name]
             self._scores.append(pd.DataFrame({**about, "classifier": classifier, **rows}))
         return found
+
+    def features(self, corpus: Corpus, candidate: str, rows: np.ndarray, **settings: Any) -> Features:
+        """The features of ``rows``, from a candidate that is fitted on all of the corpus's texts."""
+        config = load_config(candidates=[candidate], classifiers=["svm"], store=self.store, **settings)
+        plan = make_plan(corpus, config, fold=np.full(len(corpus), -1), measure=False)
+        if plan.skipped:
+            raise InputError(plan.skipped[0].reason)
+        (recipe,), inputs = plan.recipes, plan.problem.inputs
+        assert isinstance(recipe, FeaturesAndHead)
+        vectorizer = recipe.variants[0].vectorizer
+        fitted = plan.data.representation(vectorizer, inputs, plan.all_rows.train, "all rows")
+        documents = plan.data.documents(inputs, vectorizer.analyses(), rows)
+        return result(plan.store, fitted).value.features(result(plan.store, documents).value)
 
     def run_default(self, part: str, corpus: Corpus, scored: np.ndarray) -> None:
         """Score the default comparison's model on the rows marked as ``scored``. It sees only the others."""

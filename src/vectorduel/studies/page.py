@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy import stats
 
 from vectorduel.utils.escaping import for_markdown
 from vectorduel.utils.output import Contents, claim, locked, replacing
@@ -60,6 +61,18 @@ def beside(ours: float, papers: float, form: str = ".2f") -> str:
     """Our figure, and the paper's in brackets. Either may be missing."""
     first = "–" if pd.isna(ours) else format(ours, form)
     return first if pd.isna(papers) else f"{first} ({papers:{form}})"
+
+
+def greater(gaps: pd.Series) -> tuple[float, float]:
+    """V and p of the one-sided Wilcoxon signed-rank test that the gaps lie above zero."""
+    gaps = gaps.round(9)
+    return tuple(stats.wilcoxon(gaps, alternative="greater")) if gaps.any() and len(gaps) > 1 else (0.0, 1.0)
+
+
+def wide(data: pd.DataFrame, cells: list[str], index: str | list[str], columns: str) -> pd.DataFrame:
+    """A table to show, with a row of ``data`` in each cell."""
+    table = data.assign(cell=cells).pivot_table("cell", index, columns, aggfunc="first", sort=False)
+    return table.reset_index()
 
 
 def claim_for_study(out: Path, overwrite: bool = False) -> None:

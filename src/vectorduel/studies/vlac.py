@@ -15,12 +15,15 @@ from vectorduel.features.text.tokenizer import Tokenizer
 from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.studies.config import AtOneCount, DataSet, VlacStudy
 from vectorduel.studies.lab import Lab
+from vectorduel.studies.unsupervised import mutual_information, precision_at_10
 from vectorduel.task.holdout import sampled
 from vectorduel.utils.errors import InputError
 
 BOW, TFIDF, AVERAGED, BOC = "Bag-of-Words", "TF-IDF", "Averaged W2V", "Bag-of-Concepts"
 RECIPE, WITHOUT_VLAC = "Recipe", "Recipe without VLAC"
 LAYERS, TOKEN_VLAC, LAYERS_AND_VLAC = "Pooled layers", "VLAC on the tokens", "Pooled layers + VLAC"
+ENCODER, LENGTH = "encoder, seed ", "words: "
+"""The names of these parts go on with a number."""
 
 Methods = dict[tuple[str, int], str]
 
@@ -43,6 +46,8 @@ class Measured:
     y: np.ndarray
     roc: dict[str, Pairing] = field(default_factory=dict)
     chosen_c: list[float] = field(default_factory=list)
+    unsupervised: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """For each method, the precision at 10 and the normalised mutual information."""
 
 
 def run_vlac(study: VlacStudy, lab: Lab) -> dict[str, Measured]:
@@ -112,6 +117,10 @@ class _OneSet:
             self._recipe("standard split", fold, "strict")
         if self.name in study.encoder.datasets:
             self.on_encoder()
+        if self.name in study.lengths.datasets:
+            self.by_length()
+        if self.name in study.unsupervised.datasets:
+            measured.unsupervised = self.without_labels()
         return measured
 
     def on_encoder(self) -> None:
@@ -123,7 +132,45 @@ class _OneSet:
             (TOKEN_VLAC, 0): encoder.vlac,
             (LAYERS_AND_VLAC, 0): f"{encoder.pooled}+{encoder.vlac}",
         }
-        self._score("encoder", methods, paper_folds(corpus, self.study.folds), corpus=corpus)
+        fold = paper_folds(corpus, self.study.folds)
+        for seed in range(encoder.seeds):
+            self._score(f"{ENCODER}{seed}", methods, fold, corpus=corpus, seed=seed)
+
+    def by_length(self) -> None:
+        part, words = self.study.lengths, [text.split() for text in self.corpus.texts]
+        long = [row for row, own in enumerate(words) if len(own) >= max(part.words)]
+        sizes = Counter(self.corpus.labels[row] for row in long)
+        if sum(size >= part.folds for size in sizes.values()) < 2:
+            reason = f"Too few of its texts have {max(part.words)} words."
+            self.lab.not_run.append(("Concepts by length", self.name, reason))
+            return
+        corpus = sampled(self.corpus.take(long), part.rows, seed=0)
+        methods = {(TFIDF, 0): "tfidf"}
+        if source := self._source(part.embeddings):
+            methods |= {(alone(part.embeddings), k): f"vlac(n_concepts={k}):{source}" for k in part.concepts}
+        for length in part.words:
+            cut = replace(corpus, texts=[" ".join(text.split()[:length]) for text in corpus.texts])
+            self._score(f"{LENGTH}{length}", methods, paper_folds(corpus, part.folds), corpus=cut)
+
+    def without_labels(self) -> dict[str, tuple[float, float]]:
+        """All is fitted on the whole set, but for the encoder, which learns nothing from it."""
+        part, corpus, found = self.study.unsupervised, self.corpus, {}
+        rows = np.sort(np.random.default_rng(0).permutation(len(corpus))[: part.rows])
+        sample, methods = corpus.take(rows.tolist()), {TFIDF: ("tfidf", corpus, rows)}
+        if source := self._source(self.study.baseline_embeddings):
+            methods[AVERAGED] = f"mean:{source}", corpus, rows
+            methods["VLAC"] = f"vlac(n_concepts={part.concepts}):{source}", corpus, rows
+        methods["Encoder"] = part.encoder, sample, np.arange(len(rows))
+        y = np.array(sample.labels)
+        for method, (candidate, fitted_on, own) in methods.items():
+            self.lab.announce(f"{self.name}: retrieval and clustering, {method}")
+            try:
+                matrix = self.lab.features(fitted_on, candidate, own, tokenizer=self.tokenizer).matrix()
+            except InputError as error:
+                self.lab.not_run.append((f"{method}, without labels", self.name, str(error)))
+            else:
+                found[method] = precision_at_10(matrix, y), mutual_information(matrix, y)
+        return found
 
     def _recipe(
         self, part: str, fold: np.ndarray, protocol: Literal["strict", "published"]

@@ -79,6 +79,21 @@ full:
     vlac: vlac(n_concepts=10):e5-small
     datasets: [r8]
     rows: 1500
+    seeds: 5
+
+  # The paper's open questions. Pretrained vectors are the same at every length, as trained ones are not.
+  lengths:
+    embeddings: "Pre: spaCy"
+    datasets: [20ng]
+    rows: 2000
+    words: [10, 30, 100, 300]
+    concepts: [1, 3, 10, 30, 100, 300]
+    folds: 5
+  unsupervised:  # VLAC and the mean take the baseline embeddings.
+    datasets: [r8, webkb, 20ng]
+    rows: 1500
+    concepts: 30
+    encoder: mean:minilm(precision=int8)
 
 short:
   datasets: {20ng: null, webkb: null, cade12: null, hatebr: null}
@@ -95,3 +110,5 @@ short:
   strict: {embeddings: {"Self: W2V": null, "Pre: spaCy": null}}
   recipe: {folds: [], standard_split: []}
   encoder: {datasets: []}
+  lengths: {datasets: []}
+  unsupervised: {datasets: []}

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from vectorduel.data.table import counted
 from vectorduel.selection.verdict.formatting import p_value
 from vectorduel.studies import vlac_figures
 from vectorduel.studies.config import VlacStudy
-from vectorduel.studies.page import Page, beside, paper_figures
-from vectorduel.studies.vlac import LAYERS, RECIPE, TFIDF, WITHOUT_VLAC, Measured, alone, with_tfidf
+from vectorduel.studies.page import Page, beside, greater, paper_figures, wide
+from vectorduel.studies.vlac import RECIPE, TFIDF, WITHOUT_VLAC, Measured, alone, with_tfidf
+from vectorduel.studies.vlac_questions import report_questions
 from vectorduel.task.metrics import ONE_LABEL_METRICS
 
 MOST_CONCEPTS = 30
@@ -59,19 +59,7 @@ def report_vlac(page: Page, study: VlacStudy, scores: pd.DataFrame, measured: Ma
         _recipe(page, parts["recipe"], papers, measured, folds)
     if "standard split" in parts:
         _standard_split(page, parts["standard split"])
-    if "encoder" in parts:
-        _encoder(page, study, parts["encoder"], folds)
-
-
-def greater(gaps: pd.Series) -> tuple[float, float]:
-    """V and p of the one-sided Wilcoxon signed-rank test that the gaps lie above zero."""
-    gaps = gaps.round(9)
-    return tuple(stats.wilcoxon(gaps, alternative="greater")) if gaps.any() and len(gaps) > 1 else (0.0, 1.0)
-
-
-def _wide(data: pd.DataFrame, cells: list[str], index: str | list[str], columns: str) -> pd.DataFrame:
-    table = data.assign(cell=cells).pivot_table("cell", index, columns, aggfunc="first", sort=False)
-    return table.reset_index()
+    report_questions(page, study, scores, measured)
 
 
 def _data_sets(page: Page, measured: Mapping[str, Measured]) -> None:
@@ -85,7 +73,7 @@ def _data_sets(page: Page, measured: Mapping[str, Measured]) -> None:
             cells.append(beside(value, papers, forms[what]))
     data = pd.DataFrame(rows, columns=["dataset", "statistic", "ours", "paper"])
     note = "After stop words and stemming, as published. The paper's figures are in brackets."
-    page.table("table-1", "Table 1: the data sets", note, data, _wide(data, cells, "statistic", "dataset"))
+    page.table("table-1", "Table 1: the data sets", note, data, wide(data, cells, "statistic", "dataset"))
 
     sizes = [(name, *pair) for name, one in measured.items() for pair in one.class_sizes.most_common()]
     data, shown = pd.DataFrame(sizes, columns=["dataset", "class", "documents"]), []
@@ -176,7 +164,7 @@ def _roc(page: Page, study: VlacStudy, measured: Mapping[str, Measured]) -> None
         f"From the pooled out-of-fold margins, with {study.roc.concepts} concepts for VLAC and"
         f" {study.bag_of_concepts} for Bag-of-Concepts. {_AS_PUBLISHED}."
     )
-    shown = _wide(data, [f"{auc:.4f}" for auc in data["macro_auc"]], "method", "dataset")
+    shown = wide(data, [f"{auc:.4f}" for auc in data["macro_auc"]], "method", "dataset")
     page.table("auc", "Experiment 2: macro AUC", note, data, shown)
     note = f"The top left corner of each curve. {_AS_PUBLISHED}."
     page.figure("figure-6", "Figure 6: macro ROC", note, vlac_figures.roc_curves(measured))
@@ -185,7 +173,7 @@ def _roc(page: Page, study: VlacStudy, measured: Mapping[str, Measured]) -> None
 def _more_concepts(page: Page, means: pd.DataFrame, note: str) -> None:
     most = means.groupby(["dataset", "method"])["concepts"].transform("max")
     data = means[(most > MOST_CONCEPTS) & (means["concepts"] >= MOST_CONCEPTS)]
-    shown = _wide(data, [f"{points:.2f}" for points in data["points"]], ["dataset", "method"], "concepts")
+    shown = wide(data, [f"{points:.2f}" for points in data["points"]], ["dataset", "method"], "concepts")
     page.table("more-concepts", "Past the paper: more concepts", note, data, shown)
 
 
@@ -198,7 +186,7 @@ def _strict(page: Page, scores: pd.DataFrame, published: pd.DataFrame, folds: st
         f"{folds}, at {data['concepts'].max()} concepts. Protocol: strict (everything fitted on the training"
         " fold), and in brackets as published, on the same folds."
     )
-    shown = _wide(data, cells, "method", "dataset")
+    shown = wide(data, cells, "method", "dataset")
     page.table("strict", "Past the paper: the strict protocol", note, data, shown)
 
 
@@ -225,29 +213,5 @@ def _standard_split(page: Page, scores: pd.DataFrame) -> None:
     data = scores[["dataset", "method", "accuracy", "balanced_accuracy"]]
     cells = [f"{100 * row.accuracy:.2f} / {100 * row.balanced_accuracy:.2f}" for row in data.itertuples()]
     note = "Accuracy / balanced accuracy in %. Protocol: strict (everything fitted on the training part)."
-    shown = _wide(data, cells, "method", "dataset")
+    shown = wide(data, cells, "method", "dataset")
     page.table("standard-split", "Past the paper: the standard splits", note, data, shown)
-
-
-def _encoder(page: Page, study: VlacStudy, scores: pd.DataFrame, folds: str) -> None:
-    rows = []
-    for dataset, own in scores.groupby("dataset", sort=False):
-        table = own.pivot_table("points", "fold", "method", sort=False)
-        for method, points in table.items():
-            gaps = points - table[LAYERS] if LAYERS in table and method != LAYERS else None
-            test = (np.nan, np.nan) if gaps is None else (gaps.mean(), greater(gaps)[1])
-            rows.append((dataset, method, points.mean(), *test))
-            page.metrics[f"{dataset}/encoder/{method}"] = points.mean() / 100
-    data = pd.DataFrame(rows, columns=["dataset", "method", "score", "gain", "p"])
-    shown = data.assign(
-        score=data["score"].map("{:.2f}".format),
-        gain=data["gain"].map("{:+.2f}".format, na_action="ignore"),
-        p=data["p"].map(p_value, na_action="ignore"),
-    )
-    encoder = study.encoder
-    note = (
-        f"{folds}{f' of at most {encoder.rows:,} rows' if encoder.rows else ''}, with {encoder.pooled} and"
-        f" {encoder.vlac}. {_AS_PUBLISHED}. The gain is over the pooled layers, and p is a one-sided"
-        " Wilcoxon test of it over the folds."
-    )
-    page.table("encoder", "Past the paper: VLAC on an encoder", note, data, shown)
