@@ -30,7 +30,7 @@ def measure(folder: Path, name: str) -> list[float]:
     train, test = parts(sample(folder, name, rows=3000, words=500_000))
     print(f"{name}: {len(train)} training and {len(test)} held-out texts", flush=True)
     seen, unseen = as_documents(train.texts), as_documents(test.texts)
-    trained = PooledEmbeddings("word2vec").fit(seen).embeddings_
+    trained = PooledEmbeddings("word2vec").fit(seen).fitted_.embeddings
     scores = []
     for values in product(*OPTIONS.values()):
         vlac = VLAC(trained, **dict(zip(OPTIONS, values, strict=True))).fit(seen)

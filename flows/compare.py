@@ -87,7 +87,8 @@ def retrain_flow(
 def _settings(config: Config | None, file: str | None) -> Config:
     """A form sends every field, so only those that differ from their default override the file."""
     config = config or Config()
-    return load_config(file, **config.model_dump(exclude_defaults=True)) if file else config
+    changed = config.model_dump(exclude_defaults=True, exclude_unset=True)
+    return load_config(file, **changed) if file else config
 
 
 def run_job(job: Job) -> None:

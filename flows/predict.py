@@ -37,5 +37,8 @@ def predict_flow(
         from vectorduel.flows.cluster import predicting_at
 
         options["workers"] = partial(predicting_at, dask)
-    rows = predict_file(model, data, out, overwrite=overwrite, **options)
-    get_run_logger().info("Wrote %d predictions to %s.", rows, out)
+    logger = get_run_logger()
+    rows = predict_file(
+        model, data, out, overwrite=overwrite, on_notice=partial(logger.info, "%s"), **options
+    )
+    logger.info("Wrote %d predictions to %s.", rows, out)

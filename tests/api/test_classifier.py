@@ -107,3 +107,8 @@ def test_a_fit_without_a_model_says_why(options, change, message):
     texts, y = numbered(2)
     with pytest.raises(InputError, match=message):
         TextClassifier(**SMALL, **options).fit(texts, change(y))
+
+
+def test_a_class_that_y_lacks_is_refused_in_fit(tickets):
+    with pytest.raises(InputError, match="not in y"):
+        TextClassifier(candidates=["tfidf"], rename={"login": "access"}).fit(tickets.texts, tickets.labels)

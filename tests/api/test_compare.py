@@ -10,6 +10,10 @@ import pytest
 from sklearn.metrics import f1_score
 
 from vectorduel import InputError, compare, load_model, read_corpus
+from vectorduel.api.naming import names_plan
+from vectorduel.data.unlabelled import with_unlabelled
+from vectorduel.selection.config import load_config
+from vectorduel.selection.recipes.language import for_language
 from vectorduel.selection.verdict import collecting
 
 SMALL = {"candidates": ["tfidf"], "classifiers": ["svm"], "folds": 3}
@@ -84,3 +88,27 @@ def test_a_recipes_trials_are_freed_before_the_next_recipes_scores_are_copied(ta
     monkeypatch.setattr("vectorduel.engine.store._BYTES_IN_MEMORY", 0)  # As when they outgrow it.
     compare(table, **SMALL | {"classifiers": ["svm", "ridge", "logreg"]}, search=search)
     assert held == [0, 0, 0]
+
+
+def test_micro_f1_tunes_as_accuracy_with_one_label_a_text(tickets):
+    settings = {"candidates": "tfidf", "classifiers": "svm", "tune": {"svm": {"C": [0.1, 1]}}}
+    micro, plain = (compare(tickets, metric=metric, **settings) for metric in ("micro_f1", "accuracy"))
+    assert micro.verdict.expected == plain.verdict.expected and not micro.failures
+
+
+def test_unlabelled_groups_are_spelt_as_the_labelled_ones(tickets):
+    rows = {"text": tickets.texts, "label": tickets.labels, "customer": [str(n % 9) for n in range(120)]}
+    corpus = read_corpus(rows, group="customer")
+    archive = {"text": ["a refund", "a parcel"], "customer": ["7.0", ""]}
+    assert list(with_unlabelled(corpus, archive, None).unlabelled.groups) == ["7", ""]
+
+
+def test_a_named_column_of_labels_counts_beside_a_list_of_classes(tickets):
+    config = load_config(classes=list(set(tickets.labels)), label="topic:verbatim")
+    assert names_plan({"text": tickets.texts, "topic": tickets.labels}, config) is None
+
+
+@pytest.mark.parametrize(("rows", "has_tfidf"), [(99, False), (100, True)])
+def test_thorough_ranks_only_its_strongest_on_few_rows(tickets, rows, has_tfidf):
+    candidates = for_language("thorough", None, tickets.texts, 3, rows)[0]
+    assert ("tfidf" in candidates) == has_tfidf and "finetune:e5-small" in candidates

@@ -12,7 +12,7 @@ from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, Tune
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 from vectorduel import compare, load_model
 from vectorduel.model.stored import write_model
@@ -167,3 +167,8 @@ class Cautious(LogisticRegression):
 def test_a_classifiers_own_predict_has_the_last_word(binary):
     expected = by_scikit_learn(*binary, Cautious()).predict(binary[0])
     assert run(*binary, [Cautious()], balanced=False).model.predict(binary[0]).tolist() == expected.tolist()
+
+
+def test_scores_of_pairs_of_classes_are_refused(tickets):
+    result = compare(tickets, candidates="tfidf", classifiers=["svm", SVC(decision_function_shape="ovo")])
+    assert ["ovr" in failure.reason for failure in result.failures] == [True]

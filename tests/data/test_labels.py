@@ -169,3 +169,8 @@ def test_several_questions_or_none_are_not_guessed():
     assert read({"label": "Team"}, annotations=tasks).labels == ["a", "b"]
     with pytest.raises(InputError, match="No task of this Label Studio export has a choice"):
         read_corpus([{"data": {"text": "some words"}, "annotations": [], "updated_by": n} for n in (1, 2)])
+
+
+def test_a_label_in_an_object_may_be_called_like_a_flag():
+    rows = [{"text": f"text {n}", "labels": [{"name": name}]} for n, name in enumerate(["x", "no", "1"] * 2)]
+    assert list(read_corpus(rows).labels) == ["x", "no", "1"] * 2

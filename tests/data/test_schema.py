@@ -343,11 +343,11 @@ def test_a_folders_own_results_are_no_class():
     for name in (
         "a/1.txt",
         "b/2.txt",
-        "results/.vectorduel-results",
+        "results/.vectorduel-results/checksums",
         "results/report.html",
         "mlruns/mlflow.db",
     ):
-        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).parent.mkdir(exist_ok=True, parents=True)
         Path(name).write_text("some words")
     assert read_corpus(".").labels == ["a", "b"]
 

@@ -11,9 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, f1_score, get_scorer, log_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
-from vectorduel import InputError
+from vectorduel import InputError, compare
 from vectorduel.model.overview import class_words
 from vectorduel.model.scorer import Scorer
 
@@ -98,3 +99,17 @@ def test_a_scorer_needs_neither_features_nor_a_head(fit):
     assert list(model.predict(["my parcel", "a refund"])) == [model.classes_[1], model.classes_[0]]
     assert model.explain("where is my parcel").words[0][0] == "parcel"
     assert class_words(model) == {}
+
+
+@pytest.mark.parametrize("form", ["joined", "flags"])
+def test_score_reads_several_labels_as_training_did(tickets, form):
+    sets = [sorted({label, "login"} if row % 2 else {label}) for row, label in enumerate(tickets.labels)]
+    texts = [text + " password" * (row % 2) for row, text in enumerate(tickets.texts)]
+    y = list(map("|".join, sets)) if form == "joined" else MultiLabelBinarizer().fit_transform(sets)
+    model = compare((texts, y), candidates="tfidf", classifiers="svm", multi_label=True).model
+    assert model.score(texts, y) > 0.9
+
+
+def test_a_frame_as_a_dict_gives_its_texts_and_not_its_index(tickets):
+    model, frame = compare(tickets, candidates="tfidf").model, pd.DataFrame({"text": tickets.texts})
+    assert model.predict(frame.to_dict()).tolist() == model.predict(frame).tolist()

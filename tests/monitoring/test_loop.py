@@ -114,3 +114,22 @@ def test_many_rows_that_the_model_itself_chose_get_a_warning(model, train, train
     found = filled(model, pool, 60, class_=["login"])
     said = [str(train(pd.concat([trained_on[:size], found])).notices) for size in (200, 600)]
     assert ["may be too low" in one for one in said] == [True, False]
+
+
+def test_a_class_is_not_mistaken_for_its_negative(train, trained_on, pool):
+    signs = {"billing": "-1", "delivery": "0", "login": "1"}
+    model = train(trained_on.assign(queue=trained_on.queue.map(signs))).model
+    assert set(filled(model, pool, 20, class_=["-1"]).queue) == {"billing"}
+
+
+def test_a_corpus_keeps_its_picked_rows_in_evaluate(model, pool):
+    rows = filled(model, pool, 40, class_=["login"]).assign(queue=["login", "billing"] * 20)
+    assert (
+        evaluate(model, read_corpus(rows, "body", "queue")).picked == evaluate(model, rows).picked == "file"
+    )
+
+
+def test_the_picker_learns_from_picks_that_were_held_out_as_the_latest(model, train, trained_on, pool):
+    rows = pd.concat([trained_on[:200], filled(model, pool, 100)], ignore_index=True)
+    rows["day"] = pd.date_range("2026-01-01", periods=len(rows))
+    assert train(rows, time="day", holdout=1 / 3, refit_all=True).model.picker is not None

@@ -47,7 +47,7 @@ def test_a_rows_confidence_does_not_depend_on_its_own_label(folds):
     fold = np.r_[np.arange(290) % folds, [-1] * 10]
     other = np.r_[(logits[0].argmax() + (y[0] == logits[0].argmax())) % 3, y[1:]]
     before, after = (
-        OneLabel(()).confidence_out_of_fold(logits, labels, fold, "macro_f1") for labels in (y, other)
+        OneLabel(()).by_level_out_of_fold(logits, labels, fold, "macro_f1")[:, -1] for labels in (y, other)
     )
     assert before[0] == after[0]
     assert before[1] != after[1]

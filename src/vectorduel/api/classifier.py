@@ -93,6 +93,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             self._positions = {cell(value): at for at, value in enumerate(self.classes_)}
         else:
             self.classes_ = np.unique(np.ravel(y))
+        if new := [label for label in result.model.classes_.tolist() if cell(label) not in self._positions]:
+            raise InputError(f"The classes {new} are not in y. Rename or correct the labels in y itself.")
         if n_columns == 2:  # Scorers would take 0 and 1 for the classes of one label. Forests do as this.
             self.classes_ = np.array([[0, 1], [0, 1]])
         return self

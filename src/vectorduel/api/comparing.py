@@ -157,10 +157,13 @@ def run_plan(
     if whole is not None:
         with status("Refitting on the held-out rows too"):
             verdict, model = _refit_all(verdict, plan, chosen, whole, runner)
-    if chosen.name in recipes and (picker := fit_picker(plan, recipes[chosen.name], runner)):
-        model, tested = (replace(one, picker=picker) for one in (model, tested))
-    tested = with_verdict(tested, verdict)
-    return Result(verdict, tested if whole is None else with_verdict(model, verdict), tested)
+    if chosen.name in recipes and model.record and any(problem.corpus.picked or ()):
+        last = plan if whole is None else plan.alone(chosen.name, whole)
+        model = replace(
+            model, picker=fit_picker(last, recipes[chosen.name], model.record.usual_texts, runner)
+        )
+    model = with_verdict(model, verdict)
+    return Result(verdict, model, model if whole is None else with_verdict(tested, verdict))
 
 
 def _search(plan: Plan, runner: Runner, deadline: float | None) -> list[Trial]:

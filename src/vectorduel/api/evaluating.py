@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 from vectorduel.api.models import load_model
 from vectorduel.api.options import EvaluateOptions, InputOptions
 from vectorduel.api.predicting import wanted_columns
+from vectorduel.data import picks
 from vectorduel.data.batches import read_batches, read_whole_batches
 from vectorduel.data.corpus import Corpus
 from vectorduel.data.readers.objects import is_column
 from vectorduel.data.readers.sources import Source
+from vectorduel.model.loading import is_uri
 from vectorduel.model.model import Model
 from vectorduel.monitoring.evaluation import Findings
 from vectorduel.monitoring.evaluator import Evaluator, Rival
@@ -100,6 +102,8 @@ def evaluate(
         if data.ids is not None and data.schema.id:
             options["id"] = id_column = options.get("id") or str(data.schema.id.name)
             table.setdefault(id_column, list(data.ids))
+        if data.picked is not None:
+            table[picks.PICKED_BY] = [picks.DOUBT if own else picks.RANDOM for own in data.picked]
         data, options["label"] = table, _LABEL
     return evaluate_loaded(model, name, data, against=against, **options)
 
@@ -173,7 +177,7 @@ def _name(model: Model | str | Path) -> str:
 
 def _rival(model: Model, against: Model | str | Path) -> Rival:
     """A word is a column's name, unless it is a URI or there is a folder of that name."""
-    is_word = isinstance(against, str) and not against.startswith(("models:/", "runs:/"))
+    is_word = isinstance(against, str) and not is_uri(against)
     if is_word and not os.path.isdir(os.path.expanduser(str(against))):
         return Rival(str(against))
     other = against if isinstance(against, Model) else load_model(against)

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from vectorduel.api.models import load_model
+from vectorduel.api.predicting import check_output
 from vectorduel.model.exporting.files import export_files
 from vectorduel.model.exporting.rows import TOKENIZER_FILES
 from vectorduel.model.model import Model
-from vectorduel.utils.output import Contents, claim_file, replacing
+from vectorduel.utils.output import Contents, replacing
 
-# No release wrote an export without checksums, so its mark is a file that none has.
+# Every export has checksums, so the mark of one without them is a path that cannot exist.
 EXPORT = Contents(names=("model.onnx", "examples.jsonl", *TOKENIZER_FILES), old_mark="model.onnx/none")
 
 
@@ -37,8 +38,7 @@ def export(model: Model | str | Path, out: str | Path, *, overwrite: bool = Fals
     """
     out = Path(out).expanduser()
     if not isinstance(model, Model):
-        inner = Path(model).expanduser() / "model"  # A results folder may take other files.
-        claim_file(out / EXPORT.names[0], [inner if inner.is_dir() else model], overwrite=True)
+        check_output(out / EXPORT.names[0], model, None, overwrite=True)
         model = load_model(model)
     files = export_files(model)
     with replacing(out, EXPORT, overwrite) as new:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from vectorduel.model.loading import read_model
+from vectorduel.model.loading import is_uri, read_model
 from vectorduel.model.model import Model
 
 
@@ -25,7 +25,7 @@ def load_model(source: str | Path, *, trusted: Collection[str] = ()) -> Model:
     >>> load_model("results").predict(["refund my invoice"]).tolist()
     ['billing']
     """
-    if str(source).startswith(("models:/", "runs:/")):
+    if is_uri(str(source)):
         from vectorduel.tracking.uris import model_at_uri
 
         return model_at_uri(str(source), trusted)

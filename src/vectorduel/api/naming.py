@@ -158,7 +158,7 @@ def names_plan(source: "Source | Corpus", config: Config, **given: Any) -> Names
     if config.classes is None or isinstance(source, Corpus):
         return None
     classes = read_class_list(config.classes, config.encoding)
-    named = NamedColumns(config.text, config.label, id=config.id)
+    named = NamedColumns(config.text, config.label, id=config.id).without_label_kind()[0]
     if has_labels(source, classes, named, config.encoding):
         return None
     asked = [name for name, value in given.items() if value is not None]

@@ -44,13 +44,15 @@ def predict_file(
     *,
     overwrite: bool = False,
     on_rows: Callable[[int], None] | None = None,
+    on_notice: Callable[[str], None] = lambda notice: None,
     workers: Workers = on_this_process,
     **options: Any,
 ) -> int:
     """Write a row for each row of ``data``, in order and a batch at a time, and return their number.
 
     A file appears only when it is whole, and a run that was cut short goes on from its last batch. ``None``
-    is standard output. ``on_rows`` hears the count so far. ``options`` are the fields of ``PredictOptions``.
+    is standard output. ``on_rows`` hears the count so far, and ``on_notice`` what the reader chose or left
+    out. ``options`` are the fields of ``PredictOptions``.
     """
     chosen = PredictOptions.of(options)
     keep = chosen.keep or []
@@ -72,7 +74,8 @@ def predict_file(
         for source, target in targets.items():
             with writer(target, overwrite) as write:
                 before = rows
-                for copied, answers in _in_order(_batches(source, loaded, chosen), start, width, finished):
+                batches = _batches(source, loaded, chosen, on_notice)
+                for copied, answers in _in_order(batches, start, width, finished):
                     write(copied, answers)
                     rows += len(answers)
                     if on_rows:
@@ -89,10 +92,12 @@ def _targets(data: str | Path, out: str | Path | None) -> Mapping[str | Path, st
         return {data: out}
     sources: dict[Path, Path] = {}
     for file in tables_in(folder):
-        if _is_empty(folder / file):
-            continue
         name = unpacked_name(file)
         target = Path(out, file.parent, name.stem + format_of(name))
+        if _is_empty(folder / file):
+            if target.exists():
+                raise InputError(f"{folder / file} has no rows, but {target} has earlier ones. Delete that.")
+            continue
         if (other := sources.setdefault(target, folder / file)) != folder / file:
             raise InputError(f"Both {other} and {folder / file} would be written to {target}. Rename one.")
     return {source: target for target, source in sources.items()} or {data: out}
@@ -107,10 +112,13 @@ def _is_empty(file: Path) -> bool:
     return False
 
 
-def _batches(source: str | Path, model: Model, options: PredictOptions) -> Iterator[tuple[Copied, Cells]]:
+def _batches(
+    source: str | Path, model: Model, options: PredictOptions, on_notice: Callable[[str], None]
+) -> Iterator[tuple[Copied, Cells]]:
     """For each batch, the ids and the columns to keep, and the cells that the model reads."""
     wanted, keep = wanted_columns(model, options), options.keep or []
     columns = [*wanted, *(Wanted(None, name) for name in keep)]
+    notices: Sequence[str] = ()
     for number, batch in enumerate(read_whole_batches(source, columns, options.encoding)):
         kept = batch.positions[len(wanted) :]
         copied = list(zip(keep, map(batch.columns.values, kept), strict=True))
@@ -122,6 +130,9 @@ def _batches(source: str | Path, model: Model, options: PredictOptions) -> Itera
             ]
             copied.insert(0, (batch.columns.title(id_column), ids))
         yield copied, batch.cells[: len(wanted)]
+        notices = batch.notices
+    for notice in notices:
+        on_notice(notice)
 
 
 def _in_order(
@@ -184,7 +195,7 @@ def wanted_columns(model: Model, options: InputOptions) -> list[Wanted]:
     return wanted
 
 
-def check_output(out: str | Path | None, model: str | Path, data: str | Path, overwrite: bool) -> None:
+def check_output(out: str | Path | None, model: str | Path, data: str | Path | None, overwrite: bool) -> None:
     """Refuse, before the work, an output file that would cost somebody their data or their model."""
     if out is not None:
         inner = Path(model).expanduser() / "model"  # A results folder may take other files.

@@ -13,6 +13,7 @@ from vectorduel.api.options import SuggestOptions
 from vectorduel.api.predicting import wanted_columns
 from vectorduel.data import names, picks
 from vectorduel.data.batches import Batch, read_whole_batches
+from vectorduel.data.cells import plain_value
 from vectorduel.data.columns import Columns, Name, as_columns
 from vectorduel.data.table import at, counted, listed
 from vectorduel.model.familiarity import READ_CHARACTERS, row_texts
@@ -102,7 +103,7 @@ def suggest(
         if scorer:
             raw = scorer.scores(inputs)
             orders = [suggesting.distance_from(model, raw, own) for own in wanted]
-            orders = orders or [suggesting.sureness(model, raw)]
+            orders = orders or [suggesting.sureness(model, scorer, raw)]
         for pool, order in zip(pools, orders, strict=True):
             pool.add(_by_value_then_text(order, hashes)[~reserved], row=candidates[~reserved])
         rows += len(texts)
@@ -128,8 +129,8 @@ def suggest(
 
 def _classes_called(model: Model, name: str) -> np.ndarray:
     """Marks the class of this name or, in a tree, all classes below it."""
-    paths, spelt = model.target.paths(), names.plain(model.schema.labels.name_of(name))
-    marked = np.array([spelt in map(names.plain, path) for path in paths])
+    paths, spelt = model.target.paths(), plain_value(model.schema.labels.name_of(name))
+    marked = np.array([spelt in map(plain_value, path) for path in paths])
     if not marked.any():
         raise unknown("class", name, model.target.classes)
     return marked
@@ -211,7 +212,7 @@ def _own_columns(model: Model, batch: Batch, rows: Sequence[list[str]]) -> pd.Da
     header = batch.columns.header or []
     inputs = dict(zip(batch.positions, model.inputs.column_names, strict=True))
     table = pd.DataFrame()
-    for j in range(max(len(header), *map(len, rows)) if not header else len(header)):
+    for j in range(len(header) or max(map(len, rows))):
         name = at(header, j) or inputs.get(j) or f"column {j}"
         table[_unused(name, table)] = [str(at(cells, j)) for cells in rows]
     return table

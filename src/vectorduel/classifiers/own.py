@@ -107,6 +107,8 @@ def with_own_rule(head: FittedClassifier) -> FittedClassifier:
             deciding = deciding.estimator
         else:
             deciding = deciding[-1] if isinstance(deciding, Pipeline) else deciding.best_estimator_
+    if getattr(deciding, "decision_function_shape", None) == "ovo" and len(head.seen) > 2:
+        raise InputError('decision_function_shape="ovo" scores pairs of classes. Use "ovr".')
     if isinstance(deciding, THRESHOLDED):
         method, cut = _threshold(deciding)
         return replace(head, follows_predict=True, method=method, cut=cut)

@@ -137,7 +137,7 @@ def _sample(rows: np.ndarray, labels: Labels, random: np.random.RandomState) -> 
 def _best_penalty(path: RidgePath, labels: Labels, relative: np.ndarray) -> float:
     """The fewest weighted mistakes, smoothed over neighbouring penalties. The squared error breaks ties.
 
-    The squared error alone lost a point of macro-F1 against the best penalty, and this a third of one.
+    Against the best penalty, this loses a third of a point of macro F1, and the squared error alone one.
     """
     penalties = relative * (path.spread or 1.0)
     mistakes, squares = np.zeros(len(penalties)), np.zeros(len(penalties))

@@ -77,7 +77,7 @@ def metrics(
     results: Annotated[Path, typer.Argument(metavar="RESULTS", help="A folder that compare wrote.")],
     pairings: Annotated[bool, typer.Option("--pairings", help="Add each pairing's score.")] = False,
 ) -> None:
-    """Print the saved model's scores as JSON, for DVC's metrics."""
+    """Print the recommended model's scores as JSON, for DVC's metrics."""
     try:
         verdict = json.loads((results / "verdict.json").read_bytes())
     except (OSError, ValueError):

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from vectorduel.api.options import PredictOptions
-from vectorduel.cli.options import ModelArgument, Overwrite, flags
+from vectorduel.cli.options import Dask, ModelArgument, Overwrite, flags
 from vectorduel.utils.errors import require_extra
 
 _SECONDS_A_LINE = 30  # Of progress, in a log.
@@ -20,9 +20,7 @@ def predict(
     model: ModelArgument,
     data: Annotated[str, typer.Argument(metavar="DATA", help="A file or a folder. It needs no labels.")],
     out: Annotated[Path | None, typer.Option(help=_OUT)] = None,
-    dask: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler's address, or local.")
-    ] = None,
+    dask: Dask = None,
     overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
@@ -30,7 +28,9 @@ def predict(
     from rich.console import Console
 
     from vectorduel.api.predicting import predict_file
+    from vectorduel.utils.escaping import for_terminal
 
+    options["on_notice"] = lambda notice: typer.echo(for_terminal(f"Note: {notice}"), err=True)
     if dask:
         require_extra("prefect_dask", "dask")
         from vectorduel.flows.cluster import predicting_at

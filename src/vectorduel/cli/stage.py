@@ -43,7 +43,8 @@ def tokenize(
     compared: set[str] = set()
     if without is not None:
         corpus = settings.read(without)
-        compared = set(lines(list(chain(*corpus.sides))))
+        columns = corpus.cells[: len(corpus.schema.texts)]
+        compared = set(lines(list(chain(*corpus.sides, *columns))))
     kept = found = 0
     with replacing_file(out, overwrite) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         for rows in read_rows(data, text, FileOptions.of(options).encoding):

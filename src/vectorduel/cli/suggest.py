@@ -7,6 +7,7 @@ import typer
 
 from vectorduel.api.options import SuggestOptions
 from vectorduel.cli.options import ModelArgument, Overwrite, flags, option
+from vectorduel.utils.errors import InputError
 
 
 @flags(SuggestOptions)
@@ -25,10 +26,12 @@ def suggest(
     from vectorduel.api import label_studio, suggesting
     from vectorduel.api.models import load_model
     from vectorduel.api.predicting import check_output
-    from vectorduel.api.writers import output_file
+    from vectorduel.api.writers import format_of, output_file
     from vectorduel.utils.escaping import for_terminal
     from vectorduel.utils.spreadsheet import write_csv
 
+    if out and format_of(out) != ".csv":
+        raise InputError(f"suggest writes CSV, or .json for Label Studio. Call the file {out.stem}.csv.")
     config = out.with_suffix(".xml") if out and out.suffix.lower() == ".json" else None
     for path in (out, config):
         check_output(path, model, data, overwrite)

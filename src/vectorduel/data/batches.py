@@ -70,12 +70,12 @@ def read_whole_batches(
 
 
 def read_rows(
-    source: Source, text: Names = None, encoding: str | None = None, *, text_pair: Name = None
+    source: Source, text: Names = None, encoding: str | None = None
 ) -> Iterator[list[str] | list[tuple[str, str]]]:
     """Batches with the text, or the pair of texts, of every row, empty ones too. Labels are not needed."""
-    with open_table(resolved(source)[0], encoding, NamedColumns(text, text_pair=text_pair).names) as table:
+    with open_table(resolved(source)[0], encoding, NamedColumns(text).names) as table:
         columns = Columns(table.header, list(islice(table.rows, SAMPLE)))
-        parts, pair = text_columns(columns, as_columns(text), text_pair, set())
+        parts, pair = text_columns(columns, as_columns(text), None, set())
         positions = parts if pair is None else [*parts, pair]
         for batch in _batches(table, columns, positions, [Field("text")] * len(positions)):
             texts = list(joined_texts(batch.cells[: len(parts)]))

@@ -56,8 +56,10 @@ def _changes(corpus: Corpus, columns: Columns, renames: Mapping[str, str]) -> di
     lines: dict[int, int] = {}
     for line, new in enumerate(_new_labels(corpus, columns, renames)):
         number = columns.rows[line][0]
-        for row in finder.rows(line) if new is not None else ():
-            if new is None or new == old[row]:
+        if new is None:
+            continue
+        for row in finder.rows(line):
+            if new == old[row]:
                 continue
             if changes.setdefault(row, new) != new:
                 raise InputError(f"Rows {lines[row]} and {number} give one text different labels. Keep one.")
@@ -133,7 +135,7 @@ class _RowFinder:
         if len(rows) > 1 and self._files and self._files[line] and corpus.row_files:
             file = names.plain(self._files[line])
             rows = [row for row in rows if names.plain(corpus.row_files[row]) == file] or rows
-        if self._texts and self._texts[line] and (kind == "row" or len(rows) > 1):
+        if self._texts and self._texts[line] and (kind == "row" or len(rows) > 1 or self._files):
             text = _key("text", self._texts[line])
             if not (rows := [row for row in rows if _key("text", corpus.texts[row]) == text]):
                 raise InputError(

@@ -128,5 +128,6 @@ def _paths(columns: Columns, positions: Sequence[int]) -> list[Value]:
 
 def _majority(votes: Labels) -> Value:
     spelt = {plain_value(vote): vote for vote in votes}
-    winner = agreed((vote,) for vote in map(plain_value, votes) if vote not in ("nan", "na", "null", "?"))
+    abstaining = ("nan", "na", "<na>", "#n/a", "null", "?")
+    winner = agreed((vote,) for vote in map(plain_value, votes) if vote not in abstaining)
     return winner and spelt[winner[0]]

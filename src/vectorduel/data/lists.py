@@ -91,7 +91,8 @@ def _in_object(value: dict[Any, Any]) -> Labels | None:
         raise NotLabels
     flags = {str(key): cell(flag).lower() for key, flag in value.items()}
     key = next((key for key in _KEYS if key in value), None)
-    if set(flags.values()) <= YES | NO and key not in ("label", "value", "rating", "id"):
+    is_name = len(value) == 1 and isinstance(value.get("name"), str)
+    if set(flags.values()) <= YES | NO and key not in ("label", "value", "rating", "id") and not is_name:
         return tuple(name for name, flag in flags.items() if flag in YES)
     if is_withdrawn(value):
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from random import Random
+from pathlib import Path
 
 from vectorduel.data import names
 from vectorduel.data.cells import is_missing
@@ -15,14 +15,18 @@ from vectorduel.data.readers.sources import Source, open_table
 from vectorduel.data.reading import resolved
 from vectorduel.data.roles import NamedColumns, text_columns, whole_rows
 from vectorduel.data.schema import Field, LabelFormat, Schema
-from vectorduel.data.table import SAMPLE, Row, counted
-from vectorduel.data.unlabelled import MOST_UNLABELLED
+from vectorduel.data.table import SAMPLE, at, counted
+from vectorduel.data.unlabelled import sample_of
 from vectorduel.utils.errors import InputError
 
 
 def has_labels(source: Source, classes: ClassList, named: NamedColumns, encoding: str | None) -> bool:
     """Whether any row has a label: in the ``named`` column, in ``label``, or in one that holds classes."""
     known = set(map(key, classes))
+    if isinstance(source, str | Path) and (folder := Path(source).expanduser()).is_dir():
+        spelt = (file.name.split(".") for file in folder.iterdir() if file.is_file())
+        if sum(not known.isdisjoint(map(key, parts)) for parts in spelt) > 1:  # A file for each class.
+            return True
     with open_table(resolved(source)[0], encoding, named.names) as table:
         while rows := list(islice(table.rows, SAMPLE)):
             columns = Columns(table.header, rows)
@@ -39,7 +43,8 @@ def _are_labels(
     columns: Columns, j: int, cells: list[str], known: set[str], given: Sequence[str | int]
 ) -> bool:
     if given:
-        return any(str(name) == str(j) or columns.find_field(str(name)) == j for name in given)
+        wanted = {part.strip() for name in map(str, given) for part in (name, *name.split(","))}
+        return any(name == str(j) or columns.find_field(name) == j for name in wanted)
     if names.plain(columns.title(j)) in ("label", "labels"):
         return True
     return not columns.is_bookkeeping(j) and 2 * sum(key(cell) in known for cell in cells) > len(cells)
@@ -54,16 +59,8 @@ def read_without_labels(
         head = Columns(table.header, list(islice(table.rows, SAMPLE)))
         texts, _ = text_columns(head, as_columns(named.text), None, _empty_columns(head, named.text))
         id_ = head.id(set(texts)) if named.id is None else head.given(named.id, "--id")
-        rows: list[Row] = []
-        total, random = 0, Random(0)
-        for row in whole_rows((row for part in (head.rows, table.rows) for row in part), table, max(texts)):
-            if not any(row[1][j].strip() for j in texts if j < len(row[1])):
-                continue
-            total += 1
-            if len(rows) < MOST_UNLABELLED:
-                rows.append(row)
-            elif (place := random.randrange(total)) < MOST_UNLABELLED:
-                rows[place] = row
+        every = whole_rows((row for part in (head.rows, table.rows) for row in part), table, max(texts))
+        rows, total = sample_of(row for row in every if any(at(row[1], j).strip() for j in texts))
         if total < len(classes):
             raise InputError(f"It has {counted(total, 'text')} for {len(classes)} classes. Give more texts.")
         columns = Columns(table.header, rows)

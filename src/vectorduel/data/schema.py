@@ -179,9 +179,9 @@ class Schema:
     def fields(self) -> tuple[Field, ...]:
         return (*self.inputs, *filter(None, (self.time, self.group, self.id)))
 
-    def parse(self, cells: Cells, numbers: Sequence[int] | None = None) -> list[list[str]]:
+    def parse(self, cells: Cells) -> list[list[str]]:
         """The cells of ``inputs``, as a scorer takes them. Parsing them again changes nothing."""
-        return [field.parse(column, numbers) for field, column in zip(self.inputs, cells, strict=True)]
+        return [field.parse(column) for field, column in zip(self.inputs, cells, strict=True)]
 
     def with_classes(self, classes: Sequence[str], several: bool) -> "Schema":
         """The schema for these classes. If some were renamed to words, the labels are now text."""

@@ -130,8 +130,8 @@ def listed(values: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(str, values[:most])) + more
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.10g} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def places(numbers: Sequence[int], most: int = 8) -> str:

@@ -1,8 +1,10 @@
 """Reading texts without labels, by the schema of the labelled ones."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from random import Random
+from typing import TypeVar
 
 from vectorduel.data.batches import Wanted, read_whole_batches
 from vectorduel.data.corpus import Corpus
@@ -14,6 +16,8 @@ from vectorduel.utils.errors import InputError
 MOST_UNLABELLED = 50_000
 """A slow model must read each of them, so a larger file is sampled."""
 
+Item = TypeVar("Item")
+
 
 def with_unlabelled(corpus: Corpus, source: Source, encoding: str | None) -> Corpus:
     """The corpus, with the rows of ``source`` as its ``unlabelled`` ones. Any labels there are not read.
@@ -22,7 +26,7 @@ def with_unlabelled(corpus: Corpus, source: Source, encoding: str | None) -> Cor
     """
     schema = corpus.schema
     try:
-        rows, total = _sample(schema, source, encoding)
+        rows, total = sample_of(_complete_rows(schema, source, encoding))
     except InputError as error:
         cause, asks_for_a_flag, _ = str(error).partition(" Name the one to read with")
         advice = " Give it the column names of the labelled data." if asks_for_a_flag else ""
@@ -44,21 +48,27 @@ def with_unlabelled(corpus: Corpus, source: Source, encoding: str | None) -> Cor
     return replace(corpus, unlabelled=unlabelled, notices=notices)
 
 
-def _sample(schema: Schema, source: Source, encoding: str | None) -> tuple[list[tuple[str, ...]], int]:
-    """A reservoir of the complete rows, and their number. A row is its group, its inputs, then any date."""
+def sample_of(items: Iterable[Item]) -> tuple[list[Item], int]:
+    """A seeded reservoir of ``MOST_UNLABELLED`` items, and the number of all."""
+    kept: list[Item] = []
+    total, random = 0, Random(0)
+    for total, item in enumerate(items, 1):
+        if len(kept) < MOST_UNLABELLED:
+            kept.append(item)
+        elif (place := random.randrange(total)) < MOST_UNLABELLED:
+            kept[place] = item
+    return kept, total
+
+
+def _complete_rows(schema: Schema, source: Source, encoding: str | None) -> Iterator[tuple[str, ...]]:
+    """A row is its group, its inputs, then any date."""
     fields = [*schema.inputs, *([schema.time] if schema.time else [])]
     group = schema.group.name if schema.group else None
-    rows: list[tuple[str, ...]] = []
-    total, random = 0, Random(0)
     for batch in read_whole_batches(source, [Wanted(field) for field in fields], encoding):
         position = batch.columns.find_field(group) if isinstance(group, str) else None
-        groups = [""] * len(batch.cells[0]) if position is None else batch.columns.trimmed(position)
+        groups = [""] * len(batch.cells[0])
+        if schema.group and position is not None:
+            groups = schema.group.parse(batch.columns.strings(position))
         for row in zip(groups, *batch.cells, strict=True):
-            if not "".join(row[1 : 1 + len(schema.texts)]).strip() or (schema.time and not row[-1]):
-                continue
-            total += 1
-            if len(rows) < MOST_UNLABELLED:
-                rows.append(row)
-            elif (place := random.randrange(total)) < MOST_UNLABELLED:
-                rows[place] = row
-    return rows, total
+            if "".join(row[1 : 1 + len(schema.texts)]).strip() and (row[-1] or not schema.time):
+                yield row

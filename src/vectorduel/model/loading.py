@@ -44,3 +44,8 @@ def read_model(path: Path, trusted: Collection[str] = ()) -> Model:
         raise
     except (ValueError, LookupError, TypeError) as error:
         raise damaged(folder, f"{type(error).__name__}: {error}") from error
+
+
+def is_uri(source: str) -> bool:
+    """Whether it names a model in MLflow, and no folder."""
+    return source.startswith(("models:/", "runs:/"))

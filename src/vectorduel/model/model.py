@@ -17,7 +17,7 @@ from vectorduel.model.scorer import Scorer
 from vectorduel.model.training_record import TrainingRecord
 from vectorduel.task.calibration import Calibration
 from vectorduel.task.inputs import Cells, Inputs, column_of
-from vectorduel.task.target import Target
+from vectorduel.task.target import SEPARATOR, Target
 from vectorduel.task.thresholds import Thresholds
 from vectorduel.utils.errors import InputError
 
@@ -208,11 +208,16 @@ class Model:
     # What scikit-learn asks of a fitted classifier. Its base classes would import it with every model.
 
     def score(self, X: Any, y: Any) -> float:
-        """The share of rows whose prediction equals ``y``."""
+        """The share of rows whose prediction equals ``y``. Several labels are a list, joined, or flags."""
+        spelling = self.schema.labels
+        if spelling.several and getattr(y, "shape", ())[1:] == (spelling.width,):
+            y = [np.flatnonzero(flags) for flags in np.asarray(y)]
 
         def names(labels: Any) -> set[str]:
+            if spelling.several and isinstance(labels, str) and labels not in spelling.classes:
+                labels = list(filter(str.strip, labels.split(spelling.joiner or SEPARATOR)))
             several = np.iterable(labels) and not isinstance(labels, str)
-            return set(map(self.schema.labels.name_of, labels if several else [labels]))
+            return set(map(spelling.name_of, labels if several else [labels]))
 
         pairs = zip(self.predict(X, min_confidence=0), y, strict=True)
         return float(np.mean([names(predicted) == names(true) for predicted, true in pairs]))

@@ -25,7 +25,7 @@ def class_words(model: Model, n: int = 10) -> dict[str, list[str]]:
     parts = _methods(model)
     limit = _MOST_WORDS_FOR_AN_ENCODER if any(part.is_slow for part in parts) else _MOST_WORDS
     # Runs of characters are harder to read than words, so they stand in only when there are no words.
-    parts = [part for part in parts if not getattr(part, "characters", False)] or parts
+    parts = [part for part in parts if not getattr(getattr(part, "part", part), "characters", False)] or parts
     words = next(filter(None, (part.words(limit) for part in parts)), None)
     if words is None:
         return {}

@@ -171,7 +171,7 @@ class Findings:
             )
         if self.picked == "file":
             return (
-                "These texts are far harder than usual, as if picked by confidence.",
+                "A model picked these texts, or they are far harder than usual.",
                 f"Label {_LABEL_SOME}. If these are one, add --random-labels.",
             )
         if self.picked and not routes:

@@ -37,9 +37,9 @@ def doubter(model: Model, picks: int) -> Scorer | None:
     return model.picker
 
 
-def sureness(model: Model, raw: np.ndarray) -> np.ndarray:
-    """How far each row's answer is from being another."""
-    return model.target.lead(model.calibration.margins(raw))
+def sureness(model: Model, scorer: Scorer, raw: np.ndarray) -> np.ndarray:
+    """How far each row's answer is from being another. The model's thresholds do not hold for its picker."""
+    return model.target.lead(raw if scorer is model.picker else model.calibration.margins(raw))
 
 
 def distance_from(model: Model, raw: np.ndarray, classes: np.ndarray) -> np.ndarray:

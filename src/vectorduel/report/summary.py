@@ -64,7 +64,9 @@ def summarise(comparisons: Sequence[Comparison]) -> Summary:
         pd.DataFrame(list(scores), index=names) for scores in zip(*map(_scores, comparisons), strict=True)
     )
     scoring = comparisons[0].scoring
-    stopped = sum(bool(entry.stopped) for comparison in comparisons for entry in comparison.entries)
+    stopped = sum(
+        int((one.leaderboard["folds"] < one.leaderboard["folds"].max()).sum()) for one in comparisons
+    )
     ranking = rank_across(exact, scoring.scale.sign) if table.notna().all().any() else None
     return Summary(table, ranking, metric, scoring.words, protocol, scoring.scale, stopped)
 

@@ -194,6 +194,7 @@ class Config(ReadOptions):
 
         if self.metric == "auto":
             vars(self)["metric"] = "mae" if self.has_order else "macro_f1"
+            self.model_fields_set.discard("metric")  # Nobody chose it, so it overrides no file.
         if self.metric in ORDERED_METRICS and not self.has_order:
             raise InputError(f"{self.metric} needs labels with an order. Add --ordered, or --order A,B,C.")
         return self

@@ -12,10 +12,10 @@ from typing import Any
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from vectorduel.model.loading import data_folder, read_model
+from vectorduel.model.loading import data_folder, is_uri, read_model
 from vectorduel.model.stored import MANIFEST, link_or_copy
 from vectorduel.serving.log import claim_log
-from vectorduel.serving.versions import Follower, Version, is_uri
+from vectorduel.serving.versions import Follower, Version
 from vectorduel.utils.errors import InputError
 from vectorduel.utils.files import sha256
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from vectorduel.model.loading import read_model
+from vectorduel.model.loading import is_uri, read_model
 from vectorduel.model.model import Model
 from vectorduel.utils.credentials import without_secrets
 
@@ -39,10 +39,6 @@ class Version:
             model = read_model(Path(source))
         model.warm_up()
         return cls(name or source, model)
-
-
-def is_uri(source: str) -> bool:
-    return source.startswith(("models:/", "runs:/"))
 
 
 class Follower:

@@ -200,7 +200,9 @@ def _recipe(
         chosen = ", ".join(f"{c:g}" for c in sorted(set(measured[dataset].chosen_c)))
         rows.append((dataset, best.get(dataset), table[RECIPE].mean(), table[WITHOUT_VLAC].mean(), p, chosen))
     data = pd.DataFrame(rows, columns=["dataset", "paper's best", "recipe", "without VLAC", "p", "C chosen"])
-    page.metrics |= {f"{row.dataset}/{RECIPE}": row.recipe / 100 for row in data.dropna().itertuples()}
+    page.metrics |= {
+        f"{row.dataset}/{RECIPE}": row.recipe / 100 for row in data.dropna(subset="recipe").itertuples()
+    }
     shown = data.assign(p=data["p"].map(p_value)).map(lambda x: f"{x:.2f}" if isinstance(x, float) else x)
     note = (
         f"{folds}. {_AS_PUBLISHED}; C is chosen inside each training fold. p is a one-sided Wilcoxon test"

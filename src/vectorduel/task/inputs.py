@@ -210,6 +210,8 @@ def _only(table: _Table, wanted: str, use: str) -> Iterable[Any]:
 def _named_columns(data: Any) -> _Table | None:
     """The columns of a dict, a list of dicts, or a frame. A dict of single values is one row."""
     if isinstance(data, Mapping):
+        if all(isinstance(column, Mapping) for column in data.values()):  # As pandas' to_dict gives them.
+            return [(name, list(column.values())) for name, column in data.items()]
         return [(name, [column] if _is_single(column) else column) for name, column in data.items()]
     if isinstance(data, Sequence) and len(data) and all(isinstance(row, Mapping) for row in data):
         names = dict.fromkeys(name for row in data for name in row)

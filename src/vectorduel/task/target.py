@@ -132,16 +132,10 @@ class Target(ABC):
         """For labels that are not whole, the best class by ``scores`` that agrees with each."""
         return y
 
-    def confidence_out_of_fold(
-        self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str, sets: TrainingSets | None = None
-    ) -> np.ndarray:
-        """Each row's confidence by a calibration that never saw it; NaN for a row without scores."""
-        return self.by_level_out_of_fold(raw, y, fold, metric, sets)[:, -1]
-
     def by_level_out_of_fold(
         self, raw: np.ndarray, y: np.ndarray, fold: np.ndarray, metric: str, sets: TrainingSets | None = None
     ) -> np.ndarray:
-        """The same, with a column for each level."""
+        """Rows x levels: the confidence by a calibration that never saw the row; NaN without scores."""
         confidence = np.full((len(y), self.depth), np.nan)
         for rows, calibration in self._calibrations(raw, y, fold, metric, sets):
             confidence[rows] = self.confidence_by_level(calibration, raw[rows])

@@ -25,7 +25,7 @@ class Unlabelled:
         return len(self.corpus)
 
     def apart_from(self, scored: np.ndarray) -> np.ndarray:
-        """The rows that share no text or group with these labelled rows and, with dates, are no later."""
+        """The rows that share no text or group with these labelled rows and, with dates, are earlier."""
         if not (len(scored) and len(self)):
             return np.arange(len(self))
         usable = ~self._unit.seen_in(self._labelled[scored])

@@ -183,17 +183,11 @@ def _add_version(name: str, run: TrackedRun, model: Model, decision: Decision, p
 
 def _move_alias(client: MlflowClient, name: str, version: int, present: int | None) -> None:
     client.set_registered_model_alias(name, CHAMPION, str(version))
-    for number in range(1, version):
-        _append_to_description(client, name, number, "")
     if present is not None:
         _append_to_description(client, name, present, f"Version {version} replaced it.")
 
 
 def _append_to_description(client: MlflowClient, name: str, version: int, sentence: str) -> None:
-    """Add ``sentence``. What release 0.1.0 wrote in the present tense is reworded, so that it stays true."""
     with suppress(MlflowException):  # The version was deleted.
         old = client.get_model_version(name, str(version)).description or ""
-        new = re.sub("^It is now the champion", _PROMOTED, old)
-        new = re.sub(r"^Version (\d+) stays the champion", _KEPT.format(r"\1"), new)
-        if (new := f"{new} {sentence}".strip()) != old:
-            client.update_model_version(name, str(version), description=new)
+        client.update_model_version(name, str(version), description=f"{old} {sentence}".strip())

@@ -14,9 +14,9 @@ BLOCK = 1 << 22
 ENCODING_HINT = "Name its encoding, as in --encoding cp1251, or save it as UTF-8."
 
 
-def read_text(path: Path, encoding: str | None, most: int = -1) -> str:
+def read_text(path: Path, encoding: str | None, most: int = -1, notices: list[str] | None = None) -> str:
     try:
-        with path.open("rb") as file, decoded(file, encoding, []) as text:
+        with path.open("rb") as file, decoded(file, encoding, [] if notices is None else notices) as text:
             return text.read(most).lstrip("\ufeff")
     except (InputError, UnicodeError) as error:
         raise InputError(f"{path} cannot be decoded. {ENCODING_HINT}") from error

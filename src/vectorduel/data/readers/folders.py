@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vectorduel.data import names
@@ -36,17 +36,20 @@ class Folder:
     labelled: bool
     """False when the texts are to be predicted, and none may be left out for having no label."""
     open_file: Opener
+    decodings: list[str] = field(default_factory=list)
+    """The notices of the files so far whose encoding was guessed."""
 
     @property
     def data(self) -> list[Path]:
         """The files that are not about the data, as a README is."""
         return [f for f in self.files if f.name not in _HUB_FILES and not _is_called(f, _NOT_DATA)]
 
+    def text(self, file: Path, most: int = -1) -> str:
+        return read_text(self.path / file, self.encoding, most, self.decodings)
+
     def lines(self, file: Path) -> list[str]:
         check_size((self.path / file).stat().st_size)
-        return re.split(
-            r"\r\n|\r|\n", read_text(self.path / file, self.encoding).removesuffix("\n").removesuffix("\r")
-        )
+        return re.split(r"\r\n|\r|\n", self.text(file).removesuffix("\n").removesuffix("\r"))
 
     def with_notice(self, table: Table, used: Sequence[Path], notice: str) -> Table:
         """Say how the folder was read, and name each file that was not."""
@@ -64,7 +67,8 @@ def _visible_files(path: Path) -> list[Path]:
     """Without hidden files, and without vectorduel's own output."""
     found = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
     files = sorted(found)
-    own = {file.parent for file in files if file.name in _OWN_OUTPUT} - {Path()}
+    marks = (mark for file in files for mark in (file, *file.parents) if mark.name in _OWN_OUTPUT)
+    own = {mark.parent for mark in marks} - {Path()}
     return [
         file
         for file in files
@@ -82,7 +86,12 @@ def read_folder(path: Path, encoding: str | None, labelled: bool, open_file: Ope
     if unlabelled:
         shown = sorted({file.parent if len(file.parts) > 1 else file for file in unlabelled})
         table.notices.append(f"Skipped the texts without labels in {listed(shown)}.")
-    return table
+
+    def rows() -> Iterator[Row]:
+        yield from table.rows
+        table.notices.extend(folder.decodings[:1])
+
+    return replace(table, rows=rows())
 
 
 def parallel_files(folder: Folder) -> Table | None:
@@ -239,14 +248,16 @@ def file_a_text(folder: Folder) -> Table:
     )
     notices = []
     if inside:
-        outside = [str(file) for file in files if len(file.parts) <= 1 + is_split]
-        files = [file for file in files if len(file.parts) > 1 + is_split]
-        if outside:
+        loose = set() if folder.labelled else {file for file in folder.data if not _is_table(file)}
+        files = [file for file in files if len(file.parts) > 1 + is_split or file in loose]
+        if outside := sorted({*folder.files} - {*files}):
             notices.append(f"Skipped what is in no class's folder: {listed(outside)}.")
+    if files and all(_is_table(file) and file.suffix.lower() != ".json" for file in files):
+        raise InputError(f"It holds tables in several folders ({listed(files)}). Name one file or folder.")
 
     def rows() -> Iterator[Row]:
         for number, file in enumerate(files, 1):
-            text = read_text(folder.path / file, folder.encoding, MAX_TEXT + 1)
+            text = folder.text(file, MAX_TEXT + 1)
             check_length(len(text), str(file))
             yield number, [text, *reversed(file.parts[:-1][: 1 + is_split])]
 

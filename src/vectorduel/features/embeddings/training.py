@@ -56,7 +56,7 @@ class Trainer:
                 f"There is no vocabulary to train word vectors on: no word occurs {self.min_count} times. "
                 "Lower min_count, or use more texts."
             )
-        return tokens if kept.all() else tokens.renamed(np.where(kept, tokens.words, "").tolist())
+        return tokens.only(kept)
 
 
 @dataclass(frozen=True)

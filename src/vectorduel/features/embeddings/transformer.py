@@ -43,7 +43,7 @@ class Transformer(Pretrained):
 
     @property
     def layers(self) -> list[int]:
-        """The numbers of the layers that ``pool`` gives, counted from 1. An ONNX export has none."""
+        """The numbers of the layers that ``pool`` gives, counted from 1. A copied export has none."""
         return manifest(self.folder).get("layers", [])
 
     def encode(self, texts: Sequence[str]) -> TokenVectors:

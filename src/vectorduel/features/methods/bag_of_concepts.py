@@ -70,10 +70,6 @@ class BagOfConcepts(ConceptVectorizer):
             self.n_concepts, int(min(self.n_concepts, words_per_text)), sparse=True, signed=False
         )
 
-    @property
-    def idf_(self) -> np.ndarray:
-        return self.fitted_.idf
-
     def _weigh(self, embedded: Embedded, concepts: Concepts, **lookup: Any) -> ConceptCounts:
         texts = np.bincount(concepts.counts(embedded).indices, minlength=len(concepts.centres))
         idf = np.log(len(embedded.tokens) / np.maximum(texts, 1)).astype(np.float32)

@@ -28,10 +28,6 @@ class EmbeddingVectorizer(Vectorizer):
     random_state: int
 
     @property
-    def embeddings_(self) -> WordVectors | Encoder:
-        return self.fitted_.embeddings
-
-    @property
     def coverage_(self) -> float:
         return self.fitted_.coverage
 

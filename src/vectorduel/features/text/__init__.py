@@ -1,1 +1,1 @@
-"""Texts to tokens and counts. Nothing here learns from data, so one pass serves all folds."""
+"""Texts to tokens and counts. Tokenising and counting learn nothing, so all folds share them."""

@@ -193,7 +193,7 @@ class Graph:
         self.scope.output.append(helper.make_tensor_value_info(name, _onnx_type(value.dtype), shape))
 
     def value(self, given: Any, dtype: Any = None) -> Value:
-        """A value as it is, or else a constant. Python's integers are int64, and its strings objects."""
+        """A value as it is, or else a constant. Without a ``dtype``, a list is int64."""
         if isinstance(given, Value):
             return given
         array = np.asarray(given, np.int64 if dtype is None and isinstance(given, list) else dtype)

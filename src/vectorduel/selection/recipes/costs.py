@@ -44,7 +44,6 @@ class Cost:
     """Time spent on no core, such as waiting for a hosted model."""
     memory: int = 0
     """The peak, in bytes."""
-    money: float = 0.0
 
     @property
     def seconds(self) -> float:
@@ -56,11 +55,10 @@ class Cost:
             self.cpu_seconds + other.cpu_seconds,
             self.wait_seconds + other.wait_seconds,
             max(self.memory, other.memory),
-            self.money + other.money,
         )
 
     def __truediv__(self, parts: float) -> "Cost":
-        return Cost(self.cpu_seconds / parts, self.wait_seconds / parts, self.memory, self.money / parts)
+        return Cost(self.cpu_seconds / parts, self.wait_seconds / parts, self.memory)
 
 
 Phase = Literal["tokenising", "encoding", "embedding", "vectorizing", "fitting"]

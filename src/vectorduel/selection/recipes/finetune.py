@@ -17,7 +17,7 @@ from vectorduel.features.matrix import Features
 from vectorduel.features.text.documents import Documents
 from vectorduel.model.scorer import FeatureScorer
 from vectorduel.selection.recipes.base import Fit, Recipe
-from vectorduel.selection.recipes.costs import Cost, CostByPhase, encoder_seconds
+from vectorduel.selection.recipes.costs import TOKENS_A_WORD, Cost, CostByPhase, encoder_seconds
 from vectorduel.selection.recipes.data import TrainingData
 from vectorduel.selection.recipes.declaration import Declaration
 from vectorduel.selection.recipes.finetuning.fitting import fine_tune
@@ -60,7 +60,7 @@ class FineTuning(Recipe):
     def cost(self, data: TrainingData, split: Split) -> CostByPhase:
         """An epoch on a CPU takes about seven times as long as encoding the texts."""
         settings, texts = self.job.settings, len(split.train)
-        words = min(data.words_per_text, settings.max_tokens / 1.4)
+        words = min(data.words_per_text, settings.max_tokens / TOKENS_A_WORD)
         passes = 7 * settings.batches_and_epochs(texts)[1] * texts + len(split.test)
         weights = 4 * 12 * self._pretrained.layers[-1] * self._pretrained.dim**2
         seconds = 5 + passes * encoder_seconds(self._pretrained, words)
@@ -68,7 +68,9 @@ class FineTuning(Recipe):
 
     def estimated_latency_ms(self, data: TrainingData) -> float:
         words = data.problem.inputs.texts_a_row * data.words_per_text
-        return 1000 * encoder_seconds(self._pretrained, min(words, self.job.settings.max_tokens / 1.4))
+        return 1000 * encoder_seconds(
+            self._pretrained, min(words, self.job.settings.max_tokens / TOKENS_A_WORD)
+        )
 
     def trial(self, data: TrainingData, split: Split, measure: bool) -> Step:
         joined = data.problem.inputs.joined()

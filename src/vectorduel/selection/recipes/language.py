@@ -54,8 +54,6 @@ def _is_english(source: str | None) -> bool:
 
 
 def _multilingual(candidate: str) -> str:
-    if (named := named_kind(candidate)) and RECIPES[named[0].name].takes_recipe:
-        return f"{named[0]}:{_multilingual(named[1])}"
     parts = (
         join_candidate([(method, _OTHER_ENCODER if _is_english(source) else source)])
         for method, source in split_candidate(candidate, METHODS)

@@ -8,6 +8,7 @@ from vectorduel.selection.recipes.base import Recipe
 from vectorduel.selection.search.forecast import Forecast, in_words
 from vectorduel.selection.search.plan import Plan
 from vectorduel.selection.search.trials import Trial
+from vectorduel.task.holdout import picked
 from vectorduel.task.splits import Split
 from vectorduel.utils.threads import cores
 
@@ -74,7 +75,10 @@ class Budget:
         held_out = len(problem.final.test) / len(problem.final.train)
         more_folds = (problem.corpus.times is not None) + 0.7 * plan.config.curve
         more_folds += plan.config.refit_all * (held_out > 0.5) * (1 + held_out)
-        seconds *= 1 + plan.config.refit_all * (1 + held_out) + more_folds * plan.config.folds / cores()
+        picker = picked(problem.corpus)[problem.final.train].mean()
+        seconds *= (
+            1 + picker + plan.config.refit_all * (1 + held_out) + more_folds * plan.config.folds / cores()
+        )
         reading = held_out * plan.cost(recipe, plan.all_rows, "tokenising", "encoding").seconds
         if recipe in self._latency_ms:
             reading = self._latency_ms[recipe] / 1000 * len(problem.final.test)

@@ -12,14 +12,15 @@ from vectorduel.task.holdout import picked
 _LEAST_ROWS = 20
 
 
-def fit_picker(plan: Plan, recipe: Recipe, runner: Runner) -> Scorer | None:
+def fit_picker(plan: Plan, recipe: Recipe, scored: int, runner: Runner) -> Scorer | None:
     """The recipe, fitted on the picked rows alone.
 
-    None if they are too few to matter or to learn from, and under a limit of size, which it might break.
+    None if they are too few to learn from or to matter beside the ``scored`` rows, and under a limit of
+    size, which it might break.
     """
     train = plan.all_rows.train
     rows = train[picked(plan.problem.corpus)[train]]
-    if len(rows) < max(_LEAST_ROWS, HARMLESS_SHARE / 2 * (len(train) - len(rows))) or plan.config.max_size:
+    if len(rows) < max(_LEAST_ROWS, HARMLESS_SHARE / 2 * scored) or plan.config.max_size:
         return None
     if (plan.problem.class_counts(rows) > 0).sum() < 2:
         return None

@@ -52,6 +52,8 @@ def make_plan(
     n_rows = min(int(np.count_nonzero(~held_out(corpus))), config.sample or len(corpus))
     candidates, notices = for_language(config.preset, config.candidates, corpus.texts, n_classes, n_rows)
     config = config.model_copy(update={"balanced": config.weighs_classes})
+    if config.metric == "micro_f1" and not corpus.multi_label:  # With one label a text, it is the accuracy.
+        config = config.model_copy(update={"metric": "accuracy"})
     twins = {} if config.candidates else short_twins(candidates, corpus.texts)
     if config.classes is not None and not any(map(asks_for_names, candidates)):
         candidates += names_candidates(corpus.texts)
@@ -70,8 +72,6 @@ def make_plan(
         if fold is None
         else Problem.with_folds(corpus, fold, protocol)
     )
-    if config.metric not in problem.target.metrics:  # With one label a text, micro F1 is the accuracy.
-        config = config.model_copy(update={"metric": "accuracy"})
     return Plan(
         problem, [way for recipe in recipes for way in recipe.for_inputs(problem.inputs)], config, measure
     )

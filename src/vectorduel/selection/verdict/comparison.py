@@ -31,7 +31,7 @@ class Pairing:
     latency_ms: float
     """CPU time on one core to predict one raw text, in a batch."""
     size_mb: float
-    """The saved model, with its vectors."""
+    """The saved model, with its vectors, but without a picker."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Flat, such as ``{"vlac.n_concepts": 30, "svm.C": 1.0}``."""
     tuned: Sequence[Mapping[str, Any]] = ()

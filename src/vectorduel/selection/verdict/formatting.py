@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vectorduel.data.table import counted
 from vectorduel.task.metrics import Scale
 
 
@@ -44,10 +45,6 @@ def amount(value: float) -> str:
     if value >= 10:
         return f"{value:,.0f}"
     return np.format_float_positional(value, precision=2, fractional=False, trim="-")
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{number:,.10g} {noun}{'' if number == 1 else 's'}"
 
 
 def steps_off(steps: int) -> str:

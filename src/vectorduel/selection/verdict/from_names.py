@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from vectorduel.selection.verdict.formatting import counted, some
+from vectorduel.data.table import counted
+from vectorduel.selection.verdict.formatting import some
 from vectorduel.selection.verdict.verdict import Verdict
 
 TYPICAL = 3

@@ -7,11 +7,12 @@ from dataclasses import astuple
 
 import numpy as np
 
+from vectorduel.data.table import counted
 from vectorduel.selection.statistics.evidence import Estimate
 from vectorduel.selection.verdict.answers import ConfidenceLevel
 from vectorduel.selection.verdict.choice import Choice, Shortage, small_classes
 from vectorduel.selection.verdict.comparison import Pairing
-from vectorduel.selection.verdict.formatting import amount, counted, percent, shown_lead, some
+from vectorduel.selection.verdict.formatting import amount, percent, shown_lead, some
 
 _SLOW_MS, _FAR_FASTER = 1.0, 10
 _FEW_ROWS = 0.6
