@@ -21,6 +21,7 @@ class GloVe(Trainer):
 
     AdaGrad minimises the sum of ``f(X[i, j]) * (w[i] . c[j] + b[i] + d[j] - log X[i, j]) ** 2`` over the
     pairs that co-occur, where ``f(x) = min(1, x / 10) ** 0.75``. Word i's vector is ``w[i] + c[i]``.
+    The window, the cut-off of 10 and the step were chosen on AG News and BBC News.
     """
 
     window: int = 20  # On a small corpus, wider windows classify better than the 10 of the GloVe paper.
