@@ -25,7 +25,7 @@ from vectorduel.selection.verdict.collecting import collect
 from vectorduel.selection.verdict.verdict import decide
 from vectorduel.task.splits import make_folds
 
-STANDARD = {"preset": "standard", "folds": 3}
+STANDARD = {"preset": "standard"}
 TERMS = {"candidates": ["ngrams+chars"], "holdout": 0.25, "sample": 6000}
 EMOTIONS = {"label": "labels", "multi_label": True}
 CASES: dict[str, dict[str, Any]] = {

@@ -13,6 +13,7 @@ from vectorduel.selection.verdict.answers import ConfidenceLevel
 from vectorduel.selection.verdict.choice import Choice, Shortage, small_classes
 from vectorduel.selection.verdict.comparison import Pairing
 from vectorduel.selection.verdict.formatting import amount, percent, shown_lead, some
+from vectorduel.selection.verdict.thorough import what_thorough_adds
 
 _SLOW_MS, _FAR_FASTER = 1.0, 10
 _FEW_ROWS = 0.6
@@ -58,7 +59,9 @@ def by_topic(verdict: Choice) -> dict[str, list[str]]:
         ],
         "Routing": [_routing(verdict)],
         "How sure": [_standing(verdict, best), _stopped(verdict, best)],
-        "Cost": [_costs(chosen), _faster_alternative(verdict, chosen)] if chosen else [],
+        "Cost": [_costs(chosen), _faster_alternative(verdict, chosen), what_thorough_adds(verdict)]
+        if chosen
+        else [],
         "Hosted": [_hosted(verdict)],
         "Labels": [_forecast(verdict)],
         "Next": [_next_step(verdict)],
