@@ -54,7 +54,7 @@ def run_sparse_victory(study: SparseVictoryStudy, lab: Lab, catalog: pd.DataFram
     for number, (name, listed) in enumerate(catalog.iterrows(), 1):
         lab.announce(f"Data set {number} of {len(catalog)}: {name}")
         try:
-            corpus = _one_text(read_corpus(listed["file"]), str(name))
+            corpus = _one_text(read_corpus(listed["file"], multi_label=False), str(name))
         except InputError as error:
             lab.not_run.append(("Everything", str(name), str(error)))
             continue
