@@ -1,5 +1,7 @@
 """Rows that a model picked for labelling. They are no random sample, so they train and never score."""
 
+from itertools import compress
+
 from vectorduel.data.columns import Columns
 from vectorduel.data.lists import YES
 
@@ -24,10 +26,11 @@ def picked_rows(labelled: Columns) -> list[bool]:
     return [reason != RANDOM if reason else routed for reason, routed in pairs]
 
 
-def steered_notices(labelled: Columns) -> list[str]:
+def steered_notices(labelled: Columns, picked: list[bool]) -> list[str]:
     """A warning if many rows were chosen by a model that had learnt from the rows that will score."""
-    pairs = zip(reasons(labelled), picked := picked_rows(labelled), strict=True)
-    steered = sum(is_picked and reason in ("", CLASS) for reason, is_picked in pairs)
+    if not any(picked):
+        return []
+    steered = sum(reason in ("", CLASS) for reason in compress(reasons(labelled), picked))
     if steered <= HARMLESS_SHARE * picked.count(False):
         return []
     return [

@@ -249,7 +249,7 @@ def _parsed(table: Roles, name: str, keep_empty: bool) -> Corpus:
         if len(own) > 1 and not schema.labels.several:
             raise InputError(f"Row {number} has {len(own)} labels. Keep one, or use --multi-label.")
     cells = {field: field.parse(columns.strings(j), numbers) for field, j in table.positions.items()}
-    empty = [""] * len(rows)
+    empty, picked = [""] * len(rows), picked_rows(columns)
     corpus = Corpus(
         texts=empty,
         labels=labels if schema.labels.several else [label for (label,) in labels],
@@ -260,10 +260,10 @@ def _parsed(table: Roles, name: str, keep_empty: bool) -> Corpus:
         else None,
         ids=cells.get(schema.id, empty) if schema.id else None,
         held_out=None if table.split is None else held_out_rows(columns, table.split, table.notices),
-        picked=picked if any(picked := picked_rows(columns)) else None,
+        picked=picked if any(picked) else None,
         row_numbers=list(map(int, numbers)),
         row_files=[number.file for number in numbers if isinstance(number, RowNumber)] or None,
-        notices=[*table.notices, *steered_notices(columns)],
+        notices=[*table.notices, *steered_notices(columns, picked)],
     ).with_inputs({field: cells[field] for field in schema.inputs})
     if schema.group:  # A row without a group is a group of its own.
         written = cells.get(schema.group, empty)
