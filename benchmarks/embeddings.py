@@ -1,5 +1,6 @@
-"""Word vectors: our GloVe against Word2Vec, and a large file against gensim.
+"""Word vectors: our trainers against each other and gensim's, and a large file against gensim.
 
+python benchmarks/embeddings.py word2vec CORPORA  # Word2Vec against gensim's, under VLAC
 python benchmarks/embeddings.py glove    # GloVe against Word2Vec under VLAC, on R8's standard split
 python benchmarks/embeddings.py large    # the cost of a made-up file of 3 million words
 """
@@ -10,6 +11,7 @@ import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -17,9 +19,37 @@ import numpy as np
 
 from vectorduel.features.embeddings.glove import GloVe
 from vectorduel.features.embeddings.sources import load_embeddings
-from vectorduel.features.embeddings.training import Word2Vec
+from vectorduel.features.embeddings.word2vec import Word2Vec
 
 WORDS, DIM, LOOKED_UP = 3_000_000, 16, 50_000
+
+
+def word2vec(corpora: Path) -> None:
+    import pandas as pd
+    from gensim import models
+    from sklearn.metrics import f1_score
+
+    from vectorduel import VLAC, LinearSVM, Tokenizer
+
+    Word2Vec(epochs=1).train(Tokenizer()(["to compile it"]), 0)
+    print("macro F1 and CPU seconds, as the mean of two seeds")
+    for name, rows in {"bbc_news": 700, "webkb": 1000, "ag_news_test": 3500, "trec": 3500}.items():
+        table = pd.read_csv(corpora / f"{name}.csv.gz", keep_default_na=False).sample(frac=1, random_state=0)
+        train, test = table[:rows], table[rows : rows + 2000]
+        tokens, found = Tokenizer()(list(train["text"])), []
+        texts = [tokens.words[ids].tolist() for ids in np.split(tokens.ids, tokens.offsets[1:-1])]
+        settings = {"sg": 1, "epochs": Word2Vec().passes(tokens, 9), "min_count": 1, "workers": 1}
+        for trainer, seed in product(("ours", "gensim"), (0, 1)):
+            start = time.process_time()
+            if trainer == "ours":
+                vectors = Word2Vec().train(tokens, seed)
+            else:
+                vectors = models.Word2Vec(texts, seed=seed, **settings).wv
+            seconds, vlac = time.process_time() - start, VLAC(vectors, n_concepts=10).fit(train["text"])
+            head = LinearSVM().fit(vlac.transform(train["text"]), train["label"])
+            score = f1_score(test["label"], head.predict(vlac.transform(test["text"])), average="macro")
+            found.append({"trainer": trainer, "score": 100 * score, "seconds": seconds})
+        print(name, pd.DataFrame(found).groupby("trainer").mean().round(1).to_dict("index"), flush=True)
 
 
 def glove() -> None:
@@ -77,5 +107,7 @@ def _cost(path: Path, peer: bool) -> tuple[float, float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("figure", choices=["glove", "large"])
-    {"glove": glove, "large": large}[parser.parse_args().figure]()
+    parser.add_argument("figure", choices=["word2vec", "glove", "large"])
+    parser.add_argument("corpora", type=Path, nargs="?")
+    options = parser.parse_args()
+    {"word2vec": lambda: word2vec(options.corpora), "glove": glove, "large": large}[options.figure]()

@@ -18,11 +18,12 @@ import pandas as pd
 from speed_meter import in_new_process
 
 SETS = {
-    # Training and held-out rows, of short texts, long ones, and several labels a text.
+    # Training and held-out rows, of short texts and long ones. Reuters and the demo keep their own split.
     "brand_tweets": (2000, 600),
     "webkb": (700, 300),
     "consumer_complaints": (700, 300),
-    "reuters90": (1500, 500),
+    "reuters90": None,
+    "r8": None,
 }
 THOUSAND_ROWS = (
     *("hwu64", "corporate_messaging", "news_aggregator", "semeval_restaurants", "atis", "mrda", "cola"),
@@ -30,23 +31,31 @@ THOUSAND_ROWS = (
     *("davidson_hate", "goemotions"),
 )
 """The sets for ``thorough``."""
-FLAGS = {"reuters90": ["--text", "title", "--text", "body", "--label", "topics", "--multi-label"]}
+FLAGS = {
+    "reuters90": ["--text", "title", "--text", "body", "--label", "topics", "--multi-label"],
+    "r8": ["--preset", "quick"],
+}
 
 
-def table_of(name: str, folder: Path) -> pd.DataFrame:
-    """Random rows with different texts. A set's own split is ignored."""
-    train, test = SETS.get(name, (1000, 600))
+def table_of(name: str, folder: Path) -> pd.DataFrame | None:
+    """Random rows with different texts, or the whole set. None for the demo's, which is built in."""
+    if name == "r8":
+        return None
     table = pd.read_csv(next(folder.glob(f"*/{name}.csv.gz")), dtype=str, keep_default_na=False)
-    table = table.filter(["text", "text_pair", "label", "title", "body", "topics"])
+    table = table.filter(["text", "text_pair", "label", "title", "body", "topics", "split"])
+    if (sizes := SETS.get(name, (1000, 600))) is None:
+        return table
+    train, test = sizes
     table = table.drop_duplicates(table.columns[0]).sample(train + test, random_state=0)
     return table.assign(split=np.repeat(["train", "test"], [train, test]))
 
 
-def by_command(name: str, table: pd.DataFrame, flags: list[str], python: str | None) -> dict[str, Any]:
+def by_command(name: str, table: pd.DataFrame | None, flags: list[str], python: str | None) -> dict[str, Any]:
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        table.to_csv(folder / f"{name}.csv", index=False)
-        settings = {"arguments": ["compare", f"{name}.csv", *FLAGS.get(name, []), *flags], "python": python}
+        folder, data = Path(scratch), name if table is None else f"{name}.csv"
+        if table is not None:
+            table.to_csv(folder / data, index=False)
+        settings = {"arguments": ["compare", data, *flags, *FLAGS.get(name, [])], "python": python}
         run = in_new_process("command", settings, threads=1, cwd=folder)
         board = pd.read_csv(folder / "results" / "leaderboard.csv", index_col=["candidate", "classifier"])
         stopped = json.loads((folder / "results" / "verdict.json").read_text())["failures"]

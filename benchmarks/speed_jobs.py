@@ -19,7 +19,7 @@ Facts = dict[str, Any] | None
 REPEATS = 3
 QUICK_ENTRIES = 10
 PARTS = {
-    ("training.py", "fit_gensim"): "Word2Vec",
+    ("word2vec.py", "train"): "Word2Vec",
     ("logistic.py", "fit"): "logistic regression",
     ("svm.py", "fit"): "SVM",
     ("concepts.py", "fit_concepts"): "concepts",
@@ -199,7 +199,7 @@ def quick(meter: Meter, data: str, folds: int, rows: int | None = None, **_: Any
 
 
 def profile(meter: Meter, data: str, folds: int) -> Facts:
-    """One step at a time, on the process's CPU clock: that counts gensim's threads, and no waiting."""
+    """One step at a time, on the process's CPU clock: that counts no waiting."""
     from vectorduel import read_corpus
     from vectorduel.engine.running import run_step
     from vectorduel.selection.config import load_config

@@ -11,7 +11,7 @@ from vectorduel.classifiers.pruning import prunable
 from vectorduel.classifiers.registry import ORDINAL, lookup
 from vectorduel.classifiers.ridge import EXACT_ROWS
 from vectorduel.classifiers.solvers.cholesky import worth_factoring
-from vectorduel.classifiers.solvers.simd import LANES
+from vectorduel.utils.simd import LANES
 
 _HIDDEN_UNITS = 100
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")

@@ -14,8 +14,8 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from vectorduel.classifiers.heads import product
 from vectorduel.classifiers.pruning import prunable, prune, sparse_columns
-from vectorduel.classifiers.solvers.simd import LANES
 from vectorduel.features.matrix import Features
+from vectorduel.utils.simd import LANES
 
 MOST_AT_ONCE = 2**23  # Weights, or pairs of row and class, in the problems that are solved together.
 

@@ -1,13 +1,20 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from gensim import models
 from gensim.models.fasttext import ft_ngram_hashes
+from scipy.spatial.distance import pdist
+from scipy.special import expit
 
 from vectorduel import InputError, Tokenizer
+from vectorduel.features.embeddings import word2vec
 from vectorduel.features.embeddings.fasttext import FastText
 from vectorduel.features.embeddings.glove import GloVe, _epoch, cooccurrences
 from vectorduel.features.embeddings.sources import TRAINERS
 from vectorduel.features.embeddings.subwords import ngram_hashes
-from vectorduel.features.embeddings.training import Word2Vec
+from vectorduel.features.embeddings.word2vec import NEGATIVES, Word2Vec
+from vectorduel.features.text.tokenizer import Tokens
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +76,42 @@ def test_an_update_follows_the_gradient_of_the_glove_objective():
         gradient, bias = 0.5 * error * other[:4], 0.5 * error
         step = np.r_[gradient / np.sqrt(1 + np.mean(gradient**2)), bias / np.sqrt(1 + bias**2)]
         np.testing.assert_allclose(before - after, 0.15 * step, atol=1e-6)
+
+
+@pytest.mark.parametrize("skipgram", [True, False])
+def test_an_epoch_of_word2vec_follows_the_gradient_of_negative_sampling(skipgram):
+    random = np.random.default_rng(0)
+    ids, offsets = np.int32([0, 1, 2, 1, 3, 4, 5, 0]), np.array([0, 5, 5, 6, 8])
+    reach, negatives = np.int32([2, 1, 3, 1, 2, 2, 1, 1]), np.int32([6, 1, 7, 8, 3, 9, 0])
+    inputs, outputs = random.normal(scale=0.5, size=(2, 12, 16)).astype("f4")
+    words, vectors = inputs[:10].astype(float), outputs.astype(float)
+    for start, end in pairwise(offsets):
+        for at in range(start, end):
+            near = [ids[other] for other in range(start, end) if 0 < abs(other - at) <= reach[at]]
+            drawn = np.resize(negatives, NEGATIVES * (at + 1))[-NEGATIVES:]
+            targets = [ids[at], *drawn[drawn != ids[at]]]
+            for context in filter(None, [[word] for word in near] if skipgram else [near]):
+                hidden = words[context].mean(axis=0)
+                steps = (0.5 - 0.05 * at) * (np.eye(len(targets))[0] - expit(vectors[targets] @ hidden))
+                np.add.at(words, context, steps @ vectors[targets])
+                vectors[targets] += np.outer(steps, hidden)
+    word2vec._epoch(ids, offsets, reach, negatives, inputs, outputs, np.array([0.5, 0.1]), skipgram)
+    np.testing.assert_allclose(inputs[:10], words, atol=1e-5)
+    np.testing.assert_allclose(outputs, vectors, atol=1e-5)
+
+
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+def test_word2vec_relates_words_as_gensim_does(architecture):
+    random = np.random.default_rng(0)  # Words on a ring, of uneven frequency. A text stays near one place.
+    places = random.zipf(1.1, (3000, 1)) + random.normal(scale=4, size=(3000, 12)).round().astype(int)
+    texts = [[f"w{number}" for number in row] for row in places % 150]
+    words = [f"w{number}" for number in range(150)]
+    ours = Word2Vec(20, epochs=10, architecture=architecture).train(Tokens.of(texts), 0).lookup(words)
+    settings = {"vector_size": 20, "epochs": 10, "sg": architecture == "skipgram", "workers": 1}
+    theirs, again = (models.Word2Vec(texts, seed=seed, **settings).wv[words] for seed in (0, 1))
+    _, with_ours, with_itself = np.corrcoef([pdist(own, "cosine") for own in (theirs, ours, again)])[0]
+    assert with_ours > with_itself - 0.02 > 0.9
+    assert np.linalg.norm(ours) == pytest.approx(np.linalg.norm(theirs), rel=0.05)
 
 
 def test_the_glove_loss_falls(tokens):

@@ -19,7 +19,7 @@ import numpy as np
 from numba import njit
 
 from vectorduel.classifiers.solvers.rows import COMPILE, Rows, add, add_wide, dot, dot_wide, inner
-from vectorduel.classifiers.solvers.simd import LANES, aligned_zeros, float32_at
+from vectorduel.utils.simd import LANES, aligned_zeros, float32_at
 
 _CONSTANT = 0.05  # The constant column's square, as a share of a centred row's.
 _NEGLIGIBLE = 0.1  # A step is left out when its gap is under this share of the last pass's mean.

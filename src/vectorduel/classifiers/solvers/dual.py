@@ -21,7 +21,7 @@ import numpy as np
 from numba import njit
 
 from vectorduel.classifiers.solvers.rows import COMPILE, Rows, add, add_lanes, dot, dot_lanes
-from vectorduel.classifiers.solvers.simd import LANES, aligned_zeros, float32_at
+from vectorduel.utils.simd import LANES, aligned_zeros, float32_at
 
 _KEPT = 0.05  # What damping leaves of the shared direction, as a share of the rest of a row's curvature.
 _WIDEST_SLACK = 0.3  # A pair this far outside the margin is always left out; a nearer one as the fit settles.

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from vectorduel.classifiers.solvers.rows import COMPILE, Rows, add, dot
-from vectorduel.classifiers.solvers.simd import float64_at
+from vectorduel.utils.simd import float64_at
 
 _PRECISION = 0.01
 _MAX_CONJUGATE_STEPS = 250

@@ -12,8 +12,8 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from vectorduel.classifiers.solvers.simd import LANES, add_scaled, float32_at, int32_at, int64_at, load, store
 from vectorduel.features.matrix import Features, Part
+from vectorduel.utils.simd import LANES, add_scaled, float32_at, int32_at, int64_at, load, store
 
 COMPILE: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "nogil": True}
 _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Less to compile.

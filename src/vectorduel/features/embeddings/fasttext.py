@@ -1,18 +1,20 @@
 """FastText, trained by gensim and used without it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from vectorduel.features.embeddings.subwords import mean_rows, ngram_hashes
 from vectorduel.features.embeddings.table import VectorTable
-from vectorduel.features.embeddings.training import Trainer, fit_gensim
+from vectorduel.features.embeddings.training import Trainer
 from vectorduel.features.text.tokenizer import Tokens
-from vectorduel.utils.threads import off_the_clock
+from vectorduel.utils.threads import charged_to_caller, off_the_clock
 
 NGRAMS = 3, 6
 _MOST_BUCKETS = 100_000
+_LONGEST_SENTENCE = 10_000  # gensim drops whatever follows this many tokens.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +65,14 @@ class FastText(Trainer):
             max_n=NGRAMS[1],
             bucket=buckets,
             min_count=1,
-            workers=1,
+            workers=1,  # With more, the result would not repeat.
             seed=seed,
         )
-        trained = fit_gensim(model, tokens)
+        model.build_vocab_from_freq(dict(zip(tokens.words, np.bincount(tokens.ids).tolist(), strict=True)))
+        model._do_train_job = charged_to_caller(model._do_train_job)  # gensim trains on a thread of its own.
+        model.train(_Sentences(tokens), total_words=len(tokens.ids), epochs=model.epochs)
+        del model._do_train_job
+        trained = model.wv
         touched, rows = np.unique(hashes % buckets, return_inverse=True)
         return SubwordTable(
             VectorTable(trained.index_to_key, trained.vectors),
@@ -74,3 +80,14 @@ class FastText(Trainer):
             rows.astype(np.int32),
             trained.vectors_ngrams[touched].astype(np.float16),
         )
+
+
+@dataclass(frozen=True)
+class _Sentences:
+    tokens: Tokens
+
+    def __iter__(self) -> Iterator[list[str]]:
+        words, ids = self.tokens.words, self.tokens.ids
+        for start, end in pairwise(self.tokens.offsets.tolist()):
+            for at in range(start, end, _LONGEST_SENTENCE):
+                yield words[ids[at : min(end, at + _LONGEST_SENTENCE)]].tolist()

@@ -18,7 +18,7 @@ from vectorduel.features.embeddings.flair_model import load_flair
 from vectorduel.features.embeddings.glove import GloVe
 from vectorduel.features.embeddings.hub import hub_folder
 from vectorduel.features.embeddings.table import VectorTable
-from vectorduel.features.embeddings.training import Trainer, Word2Vec
+from vectorduel.features.embeddings.training import Trainer
 from vectorduel.features.embeddings.transformer import Transformer
 from vectorduel.features.embeddings.vector_files import (
     SAFETENSORS_FILES,
@@ -28,6 +28,7 @@ from vectorduel.features.embeddings.vector_files import (
     vectors_from_url,
 )
 from vectorduel.features.embeddings.windows import TOKEN_LIMIT
+from vectorduel.features.embeddings.word2vec import Word2Vec
 from vectorduel.utils.credentials import without_secrets
 from vectorduel.utils.errors import InputError, unknown
 from vectorduel.utils.files import home

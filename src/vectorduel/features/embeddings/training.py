@@ -1,21 +1,13 @@
-"""Training word vectors: the settings that all trainers share, and Word2Vec."""
+"""The settings that all trainers of word vectors share."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from itertools import pairwise
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from vectorduel.features.embeddings.base import WordVectors
-from vectorduel.features.embeddings.table import VectorTable
 from vectorduel.features.text.tokenizer import Tokens
-from vectorduel.utils.errors import InputError, unknown
-from vectorduel.utils.threads import charged_to_caller, off_the_clock
-
-ARCHITECTURES = ("skipgram", "cbow")
-_LONGEST_SENTENCE = 10_000  # gensim drops whatever follows this many tokens.
+from vectorduel.utils.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -57,54 +49,3 @@ class Trainer:
                 "Lower min_count, or use more texts."
             )
         return tokens.only(kept)
-
-
-@dataclass(frozen=True)
-class _Sentences:
-    tokens: Tokens
-
-    def __iter__(self) -> Iterator[list[str]]:
-        words, ids = self.tokens.words, self.tokens.ids
-        for start, end in pairwise(self.tokens.offsets.tolist()):
-            for at in range(start, end, _LONGEST_SENTENCE):
-                yield words[ids[at : min(end, at + _LONGEST_SENTENCE)]].tolist()
-
-
-def fit_gensim(model: Any, tokens: Tokens) -> Any:
-    """Train a new gensim model, and return its vectors. The result repeats only if it has one worker."""
-    counts = np.bincount(tokens.ids)
-    model.build_vocab_from_freq(dict(zip(tokens.words, counts.tolist(), strict=True)))
-    model._do_train_job = charged_to_caller(model._do_train_job)  # gensim trains on a thread of its own.
-    model.train(_Sentences(tokens), total_words=len(tokens.ids), epochs=model.epochs)
-    del model._do_train_job
-    return model.wv
-
-
-@dataclass(frozen=True)
-class Word2Vec(Trainer):
-    """Word2Vec with negative sampling, trained on your texts."""
-
-    architecture: str = "skipgram"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.architecture not in ARCHITECTURES:
-            raise unknown("architecture", str(self.architecture), ARCHITECTURES)
-
-    def train(self, tokens: Tokens, seed: int) -> VectorTable:
-        with off_the_clock():
-            from gensim import models
-
-        tokens = self.frequent(tokens)
-        skipgram = self.architecture == "skipgram"
-        model = models.Word2Vec(
-            vector_size=self.dim,
-            window=self.window,
-            epochs=self.passes(tokens, 9 if skipgram else 25),  # A CBOW epoch costs about a third as much.
-            sg=int(skipgram),
-            min_count=1,
-            workers=1,
-            seed=seed,
-        )
-        trained = fit_gensim(model, tokens)
-        return VectorTable(trained.index_to_key, trained.vectors)

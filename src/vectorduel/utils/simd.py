@@ -80,3 +80,32 @@ def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
         return builder.fadd(args[0], builder.fmul(spread, args[2], flags=["contract"]), flags=["contract"])
 
     return _lanes(_lanes, types.float32, _lanes), emit
+
+
+@intrinsic
+def add_product(_: Any, total: Any, left: Any, right: Any) -> Any:
+    """``total + left * right``, lane by lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fadd(args[0], builder.fmul(*args[1:], flags=["contract"]), flags=["contract"])
+
+    return _lanes(_lanes, _lanes, _lanes), emit
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    return _lanes(), lambda *arguments: _VECTOR(None)
+
+
+@intrinsic
+def sum_of(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total = args[0]
+        for step in (4, 2, 1):
+            partners = ir.VectorType(ir.IntType(32), LANES)([lane ^ step for lane in range(LANES)])
+            total = builder.fadd(total, builder.shuffle_vector(total, total, partners))
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return types.float32(_lanes), emit
