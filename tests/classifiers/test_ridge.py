@@ -62,6 +62,19 @@ def test_many_classes_share_one_factorisation(problem, many_rows, monkeypatch, l
     np.testing.assert_allclose(model.decision_function(features), theirs.decision_function(X), atol=2e-3)
 
 
+@pytest.mark.parametrize("layout", [*LAYOUTS, "csr"])
+def test_labels_that_are_solved_early_keep_their_own_weights(problem, monkeypatch, layout):
+    features, X, _ = chosen(problem, layout, 3, rows=200)
+    Y = np.random.default_rng(0).random((200, 40)) < np.random.default_rng(1).uniform(0.03, 0.5, 40)
+    left, set_aside = [], ridge.Ascent._set_aside
+    monkeypatch.setattr(ridge.Ascent, "_set_aside", lambda *given: left.append(set_aside(*given)))
+    scores = Ridge(1.0, class_weight="balanced", tol=1e-9).fit(features, Y).decision_function(features)
+    assert len(left) > 1
+    for label, y in enumerate(Y.T):
+        theirs = linear_model.RidgeClassifier(1.0, class_weight="balanced").fit(X, y)
+        np.testing.assert_allclose(scores[:, label], theirs.decision_function(X), atol=2e-3)
+
+
 def test_the_penalty_grows_with_the_noise_and_with_the_scale():
     draw = np.random.default_rng(0)
     X = draw.normal(size=(300, 60)) * np.logspace(0, -2, 60)

@@ -69,6 +69,8 @@ class Ascent:
         self.own = np.zeros((n_classes, self.plain["stop"].max(initial=0)), np.float32)
         self.wide = aligned_zeros(self.interleaved["stop"].max(initial=0), -(-n_classes // LANES) * LANES)
         self.totals, self.intercepts = np.zeros(n_classes), np.zeros(n_classes)
+        self._running = np.arange(n_classes)
+        self._solved: dict[int, tuple[np.ndarray, np.float32]] = {}
 
     @property
     def reach(self) -> float:
@@ -76,10 +78,15 @@ class Ascent:
         return float(np.mean(np.abs(self.costs).mean(axis=1) * self.norms))
 
     def run(self, tol: float, max_passes: int, random: np.random.RandomState) -> tuple[np.ndarray, int]:
-        """Return which classes have a duality gap under ``tol`` of their objective, and the passes made."""
+        """Return which classes have a duality gap under ``tol`` of their objective, and the passes made.
+
+        Classes that are problems of their own leave once they are solved: a few take ten times the passes.
+        """
         floors = np.zeros(len(self.totals), np.float32)
         scratch = np.zeros((5, self.wide.shape[1]), np.float32)
-        for passes in range(1, max_passes + 1):
+        passes = 0
+        while passes < max_passes:
+            passes += 1
             self.intercepts += self.constant * self.totals
             sums = np.zeros((2, len(self.totals)))
             order = random.permutation(self.rows.count)
@@ -90,10 +97,25 @@ class Ascent:
                 sums[:] = sums.mean(axis=1, keepdims=True)
             gaps, objectives = sums
             solved = gaps + self.constant * self.totals**2 / 2 <= tol * objectives
+            floors = (_NEGLIGIBLE * np.maximum(gaps, tol * objectives) / self.rows.count).astype(np.float32)
             if solved.all():
-                return solved, passes
-            floors[:] = _NEGLIGIBLE * np.maximum(gaps, tol * objectives) / self.rows.count
-        return solved, max_passes
+                break
+            if self.loss != Loss.SOFTMAX and len(solved) > LANES and 2 * solved.sum() >= len(solved):
+                self._set_aside(solved)
+                floors, solved = floors[~solved], solved[~solved]
+        every = np.arange(len(self._running) + len(self._solved))
+        return ~np.isin(every, self._running[~solved]), passes
+
+    def _set_aside(self, solved: np.ndarray) -> None:
+        """Keep the weights of the running classes that are ``solved``, and narrow every array to the rest."""
+        classes, kept = self._running[solved], np.flatnonzero(~solved)
+        self._solved |= dict(zip(classes.tolist(), zip(*self.weights(classes), strict=True), strict=True))
+        self._running, self.own = self._running[kept], self.own[kept]
+        self.totals, self.intercepts = self.totals[kept], self.intercepts[kept]
+        self.costs, self.duals = self.costs.take(kept, axis=1), self.duals.take(kept, axis=1)
+        self.batched = [(part, start, weights.take(kept, axis=1)) for part, start, weights in self.batched]
+        wide, self.wide = self.wide, aligned_zeros(len(self.wide), -(-len(kept) // LANES) * LANES)
+        self.wide[:, : len(kept)] = wide[:, kept]
 
     def _step(self, order: np.ndarray, floors: np.ndarray, scratch: np.ndarray, sums: np.ndarray) -> None:
         count = len(order) if self.batched else 0
@@ -115,6 +137,15 @@ class Ascent:
 
     def weights(self, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Those classes' weights and intercepts."""
+        places = np.searchsorted(self._running, classes).clip(max=len(self._running) - 1)
+        weights, intercepts = self._weights_at(places)
+        for at, number in enumerate(classes.tolist()):
+            if number in self._solved:
+                weights[at], intercepts[at] = self._solved[number]
+        return weights, intercepts
+
+    def _weights_at(self, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the running classes at these places."""
         weights = np.outer(-self.totals[classes].astype(np.float32), self.mean)
         weights[:, : self.own.shape[1]] += self.own[classes]
         weights[:, : len(self.wide)] += self.wide[:, classes].T
