@@ -75,6 +75,26 @@ def test_labels_that_are_solved_early_keep_their_own_weights(problem, monkeypatc
         np.testing.assert_allclose(scores[:, label], theirs.decision_function(X), atol=2e-3)
 
 
+@pytest.mark.parametrize("layout", [*LAYOUTS, "csr"])
+@pytest.mark.parametrize("class_weight", ["balanced", None])
+def test_many_labels_share_one_factorisation(problem, many_rows, monkeypatch, layout, class_weight):
+    monkeypatch.setattr(cholesky, "_LEAST_CLASSES", 4)
+    monkeypatch.delattr(ridge, "Ascent")
+    features, X, _ = chosen(problem, layout, 3, rows=200)
+    rows, draw = np.r_[:200, :30], np.random.default_rng(0)  # Copies, whose labels may differ.
+    features, X, weight = features[rows], X[rows], draw.choice([0, 1, 2], 230)
+    Y = draw.random((230, 20)) < np.geomspace(0.02, 0.95, 20)
+    Y[:, 0], Y[:, 1] = False, np.arange(230) == weight.argmax()
+    model = Ridge(class_weight=class_weight).fit(features, Y, weight)
+    scores = model.decision_function(features)
+    assert (scores[:, 0] == -1).all()
+    for label, y in list(enumerate(Y.T))[1:]:
+        share = np.average(y, weights=weight)
+        balance = 0.5 / np.where(y, share, 1 - share) if class_weight else 1
+        theirs = linear_model.RidgeClassifier(model.alpha_).fit(X, y, weight * balance)
+        np.testing.assert_allclose(scores[:, label], theirs.decision_function(X), atol=3e-3)
+
+
 def test_the_penalty_grows_with_the_noise_and_with_the_scale():
     draw = np.random.default_rng(0)
     X = draw.normal(size=(300, 60)) * np.logspace(0, -2, 60)

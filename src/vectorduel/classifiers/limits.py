@@ -28,6 +28,7 @@ class Size:
     """Whether a part is CSR, so that scikit-learn gets CSR. Otherwise it gets a dense array."""
     signed: bool
     n_classes: int
+    multi_label: bool = False
 
     @property
     def problems(self) -> int:
@@ -61,7 +62,9 @@ def bytes_to_fit(name: str, size: Size) -> int:
     kept = weights // 2 if size.sparse and prunable(columns, size.problems) else 8 * weights
     at_once = min(size.problems, max(MOST_AT_ONCE // max(rows, columns), LANES))
     by_chunks = kept + at_once * (20 * columns + 50 * rows)
-    factor = worth_factoring(rows, n_classes) * (4 * rows**2 + 4 * stored_values + 20_000 * rows)
+    factor = worth_factoring(rows, n_classes, size.multi_label) * (
+        4 * rows**2 + 4 * stored_values + 20_000 * rows
+    )
     working = {
         "svm": by_chunks,
         "linearsvc": matrix + 8 * cells + 16 * stored_values + 16 * weights,  # float64, then its own nodes

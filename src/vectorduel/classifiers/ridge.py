@@ -35,9 +35,9 @@ class Ridge(LinearClassifier):
 
     Up to 2,000 rows, or with up to 1,024 columns, one eigendecomposition gives the fit and every row's exact
     leave-one-out scores for 21 penalties. The one with the fewest weighted mistakes wins. On more data the
-    penalty is chosen so on 2,000 rows, and dual coordinate ascent fits all rows, or with over 200 classes a
-    Cholesky factorisation. The penalty carries over because the loss is a sum, not a mean. With several
-    labels a text, the unweighted squared error chooses one penalty.
+    penalty is chosen so on 2,000 rows, and dual coordinate ascent fits all rows, or with many classes or
+    labels a Cholesky factorisation. The penalty carries over because the loss is a sum, not a mean. With
+    several labels a text, the unweighted squared error chooses one penalty.
 
     Parameters
     ----------
@@ -99,9 +99,11 @@ class Ridge(LinearClassifier):
         chosen = self.alpha is None  # A smaller penalty than those could be lost in float32's rounding.
         if exact:
             self._fit_problems(features, labels, partial(path.solve, self.alpha_))
-        elif chosen and labels.codes is not None and worth_factoring(features.shape[0], labels.n_problems):
-            factored = FactoredRidge(features, labels.members, labels.row_weight, self.alpha_)
-            self._fit_problems(features, labels, factored.solve)
+        elif chosen and worth_factoring(features.shape[0], labels.n_problems, labels.balance_each):
+            penalty = self.alpha_ * (2 if labels.balance_each else 1)  # Each side gets half the weight.
+            factored = FactoredRidge(features, labels.members, labels.row_weight, penalty)
+            solve = factored.solve_balanced if labels.balance_each else factored.solve
+            self._fit_problems(features, labels, solve)
         else:
             self._fit_problems(features, labels, partial(self._ascend, Rows(features), labels, random))
         return self

@@ -26,7 +26,11 @@ def row_products(features: Features) -> np.ndarray:
 
 def _add_dense(gram: np.ndarray, part: np.ndarray) -> None:
     for rows in _slices(len(part)):
-        gram[rows] += part[rows] @ part.T
+        slab = part[rows]
+        gram[rows, rows] += slab @ slab.T
+        with_earlier = slab @ part[: rows.start].T
+        gram[rows, : rows.start] += with_earlier
+        gram[: rows.start, rows] += with_earlier.T
 
 
 def _add_blocks(gram: np.ndarray, part: Part) -> None:

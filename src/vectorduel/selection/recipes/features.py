@@ -145,10 +145,11 @@ class FeaturesAndHead(Recipe):
     def _sizes(self, data: TrainingData, rows: int) -> list[Size]:
         """The expected size of each variant's feature matrix."""
         inputs, n_classes, sizes = self._inputs(data), len(data.problem.target.classes), []
+        multi_label = data.problem.corpus.multi_label
         for variant in self.variants:
             one = variant.vectorizer.output_size(rows * inputs.texts_a_row, data.words_per_text)
             columns, values = inputs.width * one.columns, rows * inputs.width * one.values_per_text
-            sizes.append(Size(rows, columns, values, one.sparse, one.signed, n_classes))
+            sizes.append(Size(rows, columns, values, one.sparse, one.signed, n_classes, multi_label))
         return sizes
 
     def _inputs(self, data: TrainingData) -> Inputs:
