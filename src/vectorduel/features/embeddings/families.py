@@ -48,8 +48,8 @@ FAMILIES = {
         attention_norm="attention.LayerNorm",
     ),
 }
-# ONNX Runtime's operators that add a bias and apply the activation.
-_ACTIVATIONS = {"gelu": "BiasGelu", "gelu_new": "FastGelu", "gelu_pytorch_tanh": "FastGelu"}
+# ONNX Runtime's operators for the activations.
+_ACTIVATIONS = {"gelu": "Gelu", "gelu_new": "FastGelu", "gelu_pytorch_tanh": "FastGelu"}
 _WORDS = "embeddings.word_embeddings.weight"
 
 

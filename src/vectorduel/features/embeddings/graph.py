@@ -146,7 +146,9 @@ class _Builder:
         hidden = self.norm(f"{name}.{family.attention_norm}", added)
 
         weight, bias = self.weights.pair(f"{name}.{family.up}")
-        wide = self.op(self.weights.activation, self.product(hidden, weight), bias, domain=_FUSED)
+        # The bias has two axes, or ONNX Runtime would fuse it with the activation, which is slower.
+        wide = self.op("Add", self.product(hidden, weight), bias[None])
+        wide = self.op(self.weights.activation, wide, domain=_FUSED)
         weight, bias = self.weights.pair(f"{name}.{family.down}")
         added = self.op("Add", self.op("Add", self.product(wide, weight, after_gelu=True), bias), hidden)
         return self.norm(f"{name}.{family.output_norm}", added)
@@ -181,8 +183,9 @@ class _Builder:
             zero, steps, least = 128, 127, 1e-12
             largest = self.op("ReduceMax", self.op("Abs", rows), axes=[1])
         scales = self.op("Max", self.op("Mul", largest, np.float32(1 / steps)), np.float32(least))
-        one = np.float32(1)
-        whole = self.op("QuantizeLinear", self.op("Div", rows, scales), one, np.uint8(zero))
+        listed, one = self.op("Reshape", scales, [-1]), np.float32(1)
+        zeros = self.op("Expand", np.uint8(zero), self.op("Shape", listed))
+        whole = self.op("QuantizeLinear", rows, listed, zeros, axis=0)
         columns, column_scales = int8_columns(weight.T)
         sums = self.op(
             "MatMulIntegerToFloat", whole, columns, one, column_scales, np.uint8(zero), domain=_FUSED
