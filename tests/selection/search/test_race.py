@@ -92,6 +92,46 @@ def test_a_rival_that_may_break_a_limit_stops_nobody(planned, topics, limit):
     assert board(run_plan(planned(topics, **settings).plan))["status"][POOR] == "finished"
 
 
+def test_where_fitting_is_slow_only_the_surviving_candidates_meet_the_other_classifiers(topics, monkeypatch):
+    def race(**settings):
+        config = load_config(candidates=[POOR, GOOD], search="race", folds=3, **settings)
+        result = run_plan(make_plan(topics, config, measure=False))
+        return result, result.leaderboard.set_index(["candidate", "classifier"]).sort_index()
+
+    together, all_rows = race()
+    monkeypatch.setattr(screening, "SLOW_FOLD_SECONDS", 0)
+    in_turn, rows = race()
+    assert rows.index.tolist() == [pair for pair in all_rows.index if pair[0] == GOOD or pair[1] == "svm"]
+    assert rows.loc[(GOOD, "svm"), "folds"] == 3
+    assert in_turn.verdict.best.name == together.verdict.best.name
+    assert rows["macro_f1"].max() == all_rows["macro_f1"].max()
+    assert {(one.candidate, one.status, one.reason) for one in in_turn.failures} == {
+        (POOR, "stopped", "It lost with svm, so no other classifier was tried.")
+    }
+    for asked in {"classifiers": ["svm", "logreg"]}, {"budget": 1000}:
+        config = load_config(candidates=[POOR, GOOD], search="race", folds=3, **asked)
+        deadline = config.budget and time.monotonic() + config.budget
+        assert not run_plan(make_plan(topics, config, measure=False), deadline=deadline).failures
+
+
+@pytest.mark.parametrize("body_misleads", [False, True])
+def test_a_slow_fit_reads_columns_apart_only_if_that_paid_for_the_cheapest(
+    topics, monkeypatch, body_misleads
+):
+    monkeypatch.setattr(screening, "SLOW_FIT_SECONDS", 0)
+    config = load_config(candidates=["ngrams+chars", GOOD], classifiers=["svm"], folds=3, search="race")
+    result = run_plan(make_plan(subjects_and_bodies(topics, body_misleads), config, measure=False))
+    assert "tfidf (apart)" in board(result).index
+    assert ("ngrams+chars (apart)" in board(result).index) == body_misleads
+
+
+def subjects_and_bodies(topics, body_misleads):
+    draw = random.Random(0)  # Joined, the subject's word cannot be told from another topic's in the body.
+    bodies = [f"c{row} {draw.choice('abc')}{0 if body_misleads else 1}" for row in range(2, len(topics) + 2)]
+    table = {"subject": [f"{label}0" for label in topics.labels], "body": bodies, "label": topics.labels}
+    return read_corpus(table, text=["subject", "body"])
+
+
 class Knowing:
     """An encoder that knows each word's topic, or knows nothing."""
 
@@ -129,10 +169,7 @@ def test_an_encoder_reads_columns_apart_only_if_that_paid_for_a_cheaper_candidat
     topics, monkeypatch, body_misleads
 ):
     monkeypatch.setattr(screening, "LEAST_SECONDS", 1e-9)
-    draw = random.Random(0)  # Joined, the subject's word cannot be told from another topic's in the body.
-    bodies = [f"c{row} {draw.choice('abc')}{0 if body_misleads else 1}" for row in range(2, len(topics) + 2)]
-    table = {"subject": [f"{label}0" for label in topics.labels], "body": bodies, "label": topics.labels}
-    corpus = read_corpus(table, text=["subject", "body"])
+    corpus = subjects_and_bodies(topics, body_misleads)
     encoder = Knowing(useful=True)
     own = {"encoder": make_vectorizer("mean").set_params(embeddings=encoder)}
     config = load_config(candidates=[GOOD, "encoder"], classifiers=["svm"], folds=3, search="race")

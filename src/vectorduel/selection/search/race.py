@@ -9,11 +9,12 @@ from vectorduel.selection.recipes.base import Recipe
 from vectorduel.selection.search.budget import Budget
 from vectorduel.selection.search.plan import Plan
 from vectorduel.selection.search.screening import (
-    encodes_apart,
     needs_screening,
     no_gain_apart,
     no_gain_from_the_rest,
     screen,
+    second_classifiers,
+    slow_to_read_apart,
 )
 from vectorduel.selection.search.stopping import losers, may_stop, measure
 from vectorduel.selection.search.trials import Trial
@@ -24,6 +25,9 @@ _MOST_CLASSES, _LEAST_UNITS = 0.95, 10
 
 class Race:
     """Runs trials fold by fold, and stops the recipes that fall behind.
+
+    Where fitting is slow, the candidates first race under one classifier. The other classifiers then join
+    those that are left.
 
     Without a ``deadline``, only scores decide, so any threads, machine or cache give the same result.
     With one, the first fold of every recipe that fits comes before anyone's second. The leader then goes
@@ -38,14 +42,32 @@ class Race:
             recipe: []
             for recipe in sorted(plan.recipes, key=lambda recipe: plan.least_seconds(recipe.candidate))
         }
+        self._entered: list[Recipe] = []
         self._merits: dict[Recipe, float] = {}
 
     def run(self) -> list[Trial]:
         """The trials that were run. ``plan.stopped`` says why a recipe lacks some."""
-        plan, (first, *others) = self._plan, self._plan.problem.splits
+        plan, everyone = self._plan, list(self._trials)
+        held_back = second_classifiers(plan) if plan.config.races and not self._budget else {}
+        self._entered = [recipe for recipe in everyone if recipe not in held_back]
+        self._first_fold()
+        self._later_folds()
+        for recipe, first in held_back.items():
+            if first in plan.stopped:
+                tried = f"It lost with {first.classifier}, so no other classifier was tried."
+                plan.stopped[recipe] = tried if self._trials[first] else plan.stopped[first]
+        self._entered = everyone
+        if held_back:
+            self._fold(list(self._alive()), plan.problem.splits[0])
+            self._later_folds()
+        return [trial for trials in self._trials.values() for trial in trials]
+
+    def _first_fold(self) -> None:
+        """Run the cheap recipes, and then those slow ones that the results so far speak for."""
+        plan, first = self._plan, self._plan.problem.splits[0]
         racing = self._alive() if plan.config.races else {}
         doubtful = [recipe for recipe in racing if needs_screening(plan, recipe)]
-        apart = [recipe for recipe in racing if encodes_apart(plan, recipe)]
+        apart = slow_to_read_apart(plan, list(racing))
         long = [recipe for recipe in racing if recipe.has_short_twin]
         later = {*doubtful, *apart, *long}
         self._fold([recipe for recipe in self._alive() if recipe not in later], first)
@@ -53,23 +75,26 @@ class Race:
         self._probe_length([recipe for recipe in long if recipe not in plan.stopped])
         self._screen([recipe for recipe in doubtful if recipe not in plan.stopped])
         self._fold([recipe for recipe in self._alive() if recipe in later], first)
-        for split in others:
-            alive = self._alive()
+
+    def _later_folds(self) -> None:
+        plan = self._plan
+        for done, split in enumerate(plan.problem.splits[1:], 1):
+            alive = {recipe: trials[:done] for recipe, trials in self._alive().items()}
             if not alive:
                 break
             evidence = measure(plan.problem, plan.config.metric, list(alive.values()))
             self._merits = dict(zip(alive, evidence.merits, strict=True))
             if plan.config.races:
-                plan.stopped |= losers(plan, alive, evidence)
+                behind = losers(plan, alive, evidence)
+                plan.stopped |= {one: why for one, why in behind.items() if len(self._trials[one]) == done}
             waiting, leader = list(self._alive()), self._leader()
             self._fold(sorted(waiting, key=lambda recipe: bool(self._budget) and recipe is not leader), split)
-        return [trial for trials in self._trials.values() for trial in trials]
 
     def _alive(self) -> dict[Recipe, list[Trial]]:
         return {
-            recipe: trials
-            for recipe, trials in self._trials.items()
-            if recipe not in self._plan.stopped and not any(trial.failure for trial in trials)
+            recipe: self._trials[recipe]
+            for recipe in self._entered
+            if recipe not in self._plan.stopped and not any(trial.failure for trial in self._trials[recipe])
         }
 
     def _leader(self) -> Recipe | None:
@@ -96,6 +121,7 @@ class Race:
 
     def _fold(self, waiting: list[Recipe], split: Split) -> None:
         plan, budget = self._plan, self._budget
+        waiting = [one for one in waiting if all(trial.split is not split for trial in self._trials[one])]
         while waiting:
             leader = self._leader()
             batch = budget.next_batch(waiting, split, leader) if budget else waiting

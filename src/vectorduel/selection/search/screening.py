@@ -1,4 +1,4 @@
-"""Before an encoder reads a corpus, something cheaper must show that this could pay."""
+"""Before slow work, such as an encoder reading a corpus, something cheaper must show that this could pay."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,6 +15,7 @@ from vectorduel.utils.errors import InputError
 
 LEAST_SAMPLE, _LARGEST_SAMPLE, _ROWS_A_CLASS, _FOLDS = 300, 2500, 10, 3
 LEAST_SECONDS = 30
+SLOW_FOLD_SECONDS, SLOW_FIT_SECONDS = 8, 1
 _LEAST_TIMES_THE_SAMPLE = 4
 _MARGINS_TO_READ_ON = 3
 """An encoder beside n-grams gains at most about half as much from the rest of a text as words alone do."""
@@ -27,9 +28,26 @@ def needs_screening(plan: Plan, recipe: Recipe) -> bool:
     return large and _encodes_at_length(plan, recipe)
 
 
-def encodes_apart(plan: Plan, recipe: Recipe) -> bool:
-    """Whether it would take long to encode each column of text once more, by itself."""
-    return recipe.apart_of is not None and _encodes_at_length(plan, recipe)
+def second_classifiers(plan: Plan) -> dict[Recipe, Recipe]:
+    """The recipes to hold back, each with its candidate's first. Empty if they would all fit quickly.
+
+    A preset's classifiers are linear, and rank the candidates much alike. A user's own choice may not.
+    """
+    firsts = {recipe.candidate: recipe for recipe in reversed(plan.recipes)}
+    others = {one: firsts[one.candidate] for one in plan.recipes if one is not firsts[one.candidate]}
+    slow = sum(_seconds_to_fit(plan, recipe) for recipe in others) >= SLOW_FOLD_SECONDS
+    return others if slow and not plan.config.classifiers else {}
+
+
+def slow_to_read_apart(plan: Plan, cheapest_first: Sequence[Recipe]) -> list[Recipe]:
+    """The recipes that would take long to go through each column of text once more, by itself."""
+    apart = [recipe for recipe in cheapest_first if recipe.apart_of]
+    return [
+        recipe
+        for recipe in apart
+        if _encodes_at_length(plan, recipe)
+        or (recipe.candidate != apart[0].candidate and _seconds_to_fit(plan, recipe) >= SLOW_FIT_SECONDS)
+    ]
 
 
 def no_gain_apart(plan: Plan, recipes: Sequence[Recipe], merits: Mapping[Recipe, float]) -> dict[Recipe, str]:
@@ -96,6 +114,10 @@ def screen(
 
 def _encodes_at_length(plan: Plan, recipe: Recipe) -> bool:
     return plan.cost(recipe, plan.problem.splits[0], "encoding").seconds >= LEAST_SECONDS
+
+
+def _seconds_to_fit(plan: Plan, recipe: Recipe) -> float:
+    return plan.cost(recipe, plan.problem.splits[0], "fitting").seconds
 
 
 def _sample_size(plan: Plan) -> int:
