@@ -184,6 +184,17 @@ def corrections(case):
     case.table["id"] = [f"T-{row}" for row in case.table.index]
 
 
+@option
+def picked(case):
+    """Whole families that ``suggest`` chose: they train, never score, and give the model a picker."""
+    case.table["picked_by"] = np.where(case.table["family"] % 4 == 1, "doubt", "")
+
+
+@option
+def max_latency(case):
+    case.settings["max_latency"] = 10_000
+
+
 def covering_sets():
     """Few sets of options, in which every two are once both on, and once each without the other."""
     apart, draw = ALTERNATIVES | set(REFUSED), random.Random(0)
@@ -304,6 +315,8 @@ def test_no_unit_or_future_is_learnt_from_and_the_scores_are_scikit_learns(names
         train, scored = table.iloc[each.train], table.iloc[each.test]
         for key in case.keys:
             assert set(train[key].str.lower()).isdisjoint(scored[key].str.lower()), (each.name, key)
+        if "picked" in names:
+            assert not scored["picked_by"].any()
         if "dates" in names and len(scored):
             assert train["date"].max() <= scored["date"].min()
 
@@ -320,6 +333,7 @@ def test_no_unit_or_future_is_learnt_from_and_the_scores_are_scikit_learns(names
         assert verdict.held_out.score == pytest.approx(scikit_learns(written, comparison.metric))
     assert verdict.scale.sign * (verdict.expected.score - verdict.guessing) > 0
     assert json.loads(json.dumps(verdict.as_dict(), allow_nan=False))["sentences"] == verdict.sentences
+    assert (result.model.picker is not None) == ("picked" in names)
     assert_ships(result.model, table[:20])
 
 
