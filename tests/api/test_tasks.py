@@ -117,6 +117,13 @@ def test_numbers_are_read_as_people_write_them():
     assert encoded.tolist() == [[1, 0, 0, 0], [0.5, 0.5, 0, 0], [0, 0, 0, 1]]
 
 
+def test_an_unseen_mark_for_missing_in_a_category_is_missing():
+    (column,) = fit_columns(["category"], [["", "n/a", "NAT", "NAT", "mail", "mail"]], np.arange(6))
+    assert column.values.words.tolist() == ["", "mail", "nat"]
+    encoded = column.encode(["\\N", "?", "<NA>", "NaT", "fax"])
+    assert encoded.tolist() == [[1, 0, 0]] * 3 + [[0, 0, 1], [0, 0, 0]]
+
+
 @pytest.fixture
 def months():
     """Each month has two words of its own, which give the label away. No other word says anything."""

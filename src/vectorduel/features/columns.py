@@ -8,7 +8,7 @@ from datetime import datetime
 
 import numpy as np
 
-from vectorduel.data.cells import BOOLEANS, plain_value
+from vectorduel.data.cells import BOOLEANS, MISSING, plain_value
 from vectorduel.data.schema import Cells
 from vectorduel.features.matrix import Features
 from vectorduel.features.text.vocabulary import Vocabulary
@@ -16,6 +16,7 @@ from vectorduel.features.text.vocabulary import Vocabulary
 WEIGHT = 0.5
 """Of a column, beside a text's features of length 1."""
 _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-"})
+"""Never a category. ``NAT`` and ``?`` may be one, so they mean missing only if training did not see them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,8 @@ class Categories:
     def encode(self, cells: Sequence[str]) -> np.ndarray:
         """A table may hand over the code ``01`` as the number 1, and ``True`` as 1."""
         exact = {value: at for at, value in enumerate(self.values.words)}
-        alike = {_loosely(value): at for value, at in exact.items()}
+        alike = dict.fromkeys(MISSING, exact.get("", -1))
+        alike |= {_loosely(value): at for value, at in exact.items()}
         found = {cell: exact.get(as_category(cell), alike.get(_loosely(cell), -1)) for cell in set(cells)}
         return np.array([found[cell] for cell in cells], int)[:, None] == np.arange(len(exact))
 
