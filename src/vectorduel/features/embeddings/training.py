@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from numbers import Integral
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,9 @@ class Trainer:
     window: int = 5
     epochs: int | None = None
     min_count: int = 1
+
+    pace: ClassVar[float] = 6e-8
+    """Rough seconds for each token, dimension and epoch."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

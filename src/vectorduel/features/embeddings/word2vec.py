@@ -41,6 +41,8 @@ class Word2Vec(Trainer):
 
     architecture: str = "skipgram"
 
+    pace = 1.5e-8
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.architecture not in ARCHITECTURES:

@@ -83,7 +83,7 @@ def representation_cost(
         else:
             tokenising += 1e-6 * all_texts * (words_per_text + 5)
     trainers = {own for part in parts if isinstance(part, EmbeddingVectorizer) and (own := part.trainer())}
-    embedding = sum(6e-8 * words * trainer.dim * _epochs(trainer, words) for trainer in trainers)
+    embedding = sum(trainer.pace * words * trainer.dim * _epochs(trainer, words) for trainer in trainers)
     for part in parts:
         vectorizing += 0.01 + 2e-7 * words + isinstance(part, OnConcepts) * 2e-3 * words**0.5
     return {
