@@ -1,9 +1,9 @@
-"""The whole command: its time against a release, its budget against fastText, and very many classes.
+"""The whole command: its budget against fastText, and very many classes.
 
-    python benchmarks/searching.py FOLDER [CASE ...] [--release PYTHON]
+    python benchmarks/searching.py FOLDER [CASE ...]
 
-FOLDER has ``corpora/`` and ``tasks/``, with the sets as ``NAME.csv.gz``. PYTHON has another release
-installed. The budget's cases read the wall clock, so they need idle cores. Their peer is fastText.
+FOLDER has ``corpora/`` and ``tasks/``, with the sets as ``NAME.csv.gz``. The budget's cases read the wall
+clock, so they need idle cores. Their peer is fastText.
 """
 
 import argparse
@@ -20,20 +20,15 @@ from speed_meter import Measured, in_new_process
 from vectorduel import read_corpus
 
 BUDGET = 60
-PRESETS = {"r8": "quick", "tweeteval_emotion": "standard", "clinc150": "quick"}
 BUDGETED = ("imdb", "goemotions", "banking77")
-CASES = (*PRESETS, *BUDGETED, "many_classes")
+CASES = (*BUDGETED, "many_classes")
 
 
 def table_of(name: str, folder: Path) -> pd.DataFrame:
     if name == "many_classes":
         return sentences_by_article(folder / "corpora" / "bbc_news.csv.gz")
-    corpus = read_corpus(name if name == "r8" else next(folder.glob(f"*/{name}.csv.gz")))
+    corpus = read_corpus(next(folder.glob(f"*/{name}.csv.gz")))
     table = pd.DataFrame({"text": corpus.texts, "label": corpus.labels})
-    if name == "tweeteval_emotion":
-        return table.sample(frac=1, random_state=0).assign(
-            split=["train"] * 4000 + ["test"] * (len(table) - 4000)
-        )
     return table.assign(split=np.where(corpus.held_out, "test", "train"))
 
 
@@ -62,15 +57,10 @@ def case(name: str, options: argparse.Namespace, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
     data, threads = work / f"{name}.csv", options.threads
     table_of(name, options.folder).to_csv(data, index=False)
-    flags = ["--budget", str(BUDGET)] if name in BUDGETED else ["--preset", PRESETS.get(name, "standard")]
+    flags = ["--budget", str(BUDGET)] if name in BUDGETED else []
     settings = {"arguments": ["compare", str(data), *flags, *options.flags.split()]}
     print(name, *settings["arguments"][2:], flush=True)
-    ours = run("vectorduel", "command", settings, threads, work / name)
-    if name in PRESETS and options.release:
-        old = run(
-            "the release", "command", settings | {"python": options.release}, threads, work / f"{name}-old"
-        )
-        print(f"  => {old.cpu / ours.cpu:.1f} times less CPU time")
+    run("vectorduel", "command", settings, threads, work / name)
     if name in BUDGETED and find_spec("fasttext"):
         settings = {"data": str(data), "seconds": BUDGET, "threads": threads}
         run("fastText", "fasttext", settings, threads, work / f"{name}-fasttext")
@@ -80,7 +70,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("cases", nargs="*", default=CASES, metavar="CASE", help=", ".join(CASES))
-    parser.add_argument("--release", metavar="PYTHON")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument(
         "--flags", default="", help="more for vectorduel compare, such as --flags='--folds 2'"
