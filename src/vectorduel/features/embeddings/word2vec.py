@@ -121,7 +121,7 @@ def _epoch(
 
 
 @njit(inline="always")
-def _add(matrix: Any, row: int, factor: np.float32, other: Any, other_row: int, width: int) -> None:
+def _add(matrix: Any, row: Any, factor: np.float32, other: Any, other_row: Any, width: int) -> None:
     """``matrix[row] += factor * other[other_row]``, for pointers."""
     for k in range(0, width, LANES):
         total = add_scaled(load(matrix, row * width + k), factor, load(other, other_row * width + k))
@@ -129,7 +129,7 @@ def _add(matrix: Any, row: int, factor: np.float32, other: Any, other_row: int, 
 
 
 @njit(inline="always")
-def _dot(matrix: Any, row: int, other: Any, other_row: int, width: int) -> np.float32:
+def _dot(matrix: Any, row: int, other: Any, other_row: Any, width: int) -> np.float32:
     """``matrix[row] @ other[other_row]``, for pointers."""
     total = zeros()
     for k in range(0, width, LANES):
