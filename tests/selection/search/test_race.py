@@ -24,7 +24,7 @@ from vectorduel.selection.search.curves import learning_curves, shares_of
 from vectorduel.selection.search.plan import make_plan
 from vectorduel.selection.search.progress import Progress
 
-POOR, GOOD, DEAR = "tfidf(max_features=3)", "tfidf", "tfidf+mean:word2vec"
+POOR, GOOD, DEAR = "tfidf(max_features=3)", "tfidf", "tfidf+mean:word2vec(dim=400)"
 THREE = {"candidates": [DEAR, POOR, GOOD], "classifiers": ["svm"], "margin": 0.03}
 
 
